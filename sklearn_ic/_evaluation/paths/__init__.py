@@ -1,0 +1,17 @@
+"""Paths evaluate many values of one parameter for about the cost of one fit.
+
+A path changes speed only. What it cannot do as the plain loop would, it declines.
+"""
+
+from . import (  # noqa: F401  (importing a module registers its path)
+    boosting,
+    elastic_net,
+    forest,
+    glm,
+    neighbours,
+    principal_components,
+    ridge,
+)
+from .protocol import Declined, Job, Path, find_path
+
+__all__ = ["Declined", "Job", "Path", "find_path"]

@@ -1,0 +1,152 @@
+"""Lasso and elastic net: the estimator's own solver, on the data's p + 1 row summary.
+
+Each alpha starts from zero, as a plain fit does. A warm start would be quicker, but
+at the default tolerance it stops at other coefficients and another count of them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from sklearn import config_context
+
+from ..._maths import Array
+from ..._maths.design import Design
+from ..._maths.hat import Hat, inverse_root, linear_hat
+from ...rules._explain import complete
+from ...rules._linear_model import describe_active, elastic_ridge
+from .protocol import Declined, Job, Shared, linear_member, path_for
+
+
+def _compressed(design: Design, y: Array) -> Array:
+    """A square matrix whose columns have the inner products of those of [X, y]."""
+    cross = design.transposed_times(design.weights * y)
+    gram = np.block([[design.gram, cross[:, None]], [cross, design.weights @ y**2]])
+    if inverse_root(gram) is not None:
+        return np.linalg.cholesky(gram).T
+    both = Design(np.column_stack([design.X, y]), design.weights, design.intercept)
+    return np.asfortranarray(both.triangle())
+
+
+class _ActiveHats:
+    """The hat matrices of many active sets, with columns in their order of entry."""
+
+    def __init__(self, design: Design, active: Array) -> None:
+        self.design = design
+        entries = active.sum(axis=0)
+        self.order = np.argsort(-entries, kind="stable")[: np.count_nonzero(entries)]
+        self.gram = design.gram[np.ix_(self.order, self.order)]
+        self.root = inverse_root(self.gram)
+        self.share = design.intercept / design.total
+
+    @cached_property
+    def columns(self) -> Array:
+        """One row for each centred column."""
+        return self.design.X.T[self.order] - self.design.mean[self.order, None]
+
+    @cached_property
+    def basis(self) -> Array:
+        """Orthonormal rows, of which the first m span the first m columns."""
+        assert self.root is not None
+        return self.root.T @ self.columns
+
+    @cached_property
+    def running(self) -> Array:
+        running = np.square(self.basis)
+        for row in range(1, len(running)):
+            running[row] += running[row - 1]
+        return running
+
+    def hat(self, active: Array, ridge: float) -> Hat:
+        inside = np.flatnonzero(active[self.order])
+        if len(inside) and not ridge and self.root is not None:
+            return Hat(
+                len(inside) + self.design.intercept, partial(self._projection, inside)
+            )
+        penalised = self.gram[np.ix_(inside, inside)] + ridge * np.eye(len(inside))
+        root = inverse_root(penalised) if len(inside) else None
+        if root is None:
+            design = self.design
+            return linear_hat(
+                Design(design.X[:, active], design.weights, design.intercept), ridge
+            )
+        df = len(inside) - ridge * np.sum(root * root) + self.design.intercept
+        return Hat(df, partial(self._shrunken, inside, root))
+
+    def _projection(self, inside: Array) -> Array:
+        assert self.root is not None
+        size = inside[-1] + 1
+        influence = self.running[size - 1] + self.share
+        if size > len(inside):
+            # Take out the directions that only the skipped columns supply.
+            skipped = np.setdiff1d(np.arange(size), inside, assume_unique=True)
+            lost = np.linalg.qr(self.root[skipped, :size].T)[0].T @ self.basis[:size]
+            influence -= np.einsum("ij,ij->j", lost, lost)
+        return influence
+
+    def _shrunken(self, inside: Array, root: Array) -> Array:
+        padded = np.zeros((len(inside), inside[-1] + 1))
+        padded[:, inside] = root.T
+        influence = np.full(self.design.n_rows, self.share)
+        for start in range(0, len(inside), 48):  # the factor is triangular
+            reach = inside[: start + 48][-1] + 1
+            z = padded[start : start + 48, :reach] @ self.columns[:reach]
+            influence += np.einsum("ij,ij->j", z, z)
+        return influence
+
+
+@path_for("Lasso", "ElasticNet", parameter="alpha")
+def _elastic_net(job: Job) -> Iterator[Shared]:
+    model, data = job.model, job.data
+    design, target = data.design(model.fit_intercept), data.target(model)
+    if (
+        design.is_sparse
+        or design.n_rows <= design.n_columns
+        or target.y.ndim > 1
+        or model.selection != "cyclic"
+        or not isinstance(model.precompute, bool)
+    ):
+        raise Declined
+    shell = job.shell(alpha=1e30, l1_ratio=1.0)
+    if not 0 <= model.l1_ratio <= 1:
+        raise Declined
+    centre = target.mean * model.fit_intercept
+    small = _compressed(design, target.y - centre)
+    stretch = design.total / len(small)
+    options = {
+        name: getattr(model, name)
+        for name in ("l1_ratio", "tol", "max_iter", "positive")
+    }
+    members = {}
+    with config_context(skip_parameter_validation=True):
+        for alpha in job.values:
+            _, coef, gap, n_iter = model.path(
+                small[:, :-1],
+                small[:, -1],
+                alphas=[alpha * stretch],
+                precompute=False,
+                check_input=False,
+                return_n_iter=True,
+                **options,
+            )
+            intercept = centre - design.mean @ coef[:, 0]
+            extras: dict[str, Any] = {
+                "n_iter_": n_iter[0],
+                "dual_gap_": gap[0] / stretch,
+            }
+            members[alpha] = linear_member(
+                shell, coef, intercept, alpha=alpha, **extras
+            )
+
+    coefs = np.array([members[alpha].coef_ for alpha in job.values], dtype=float)
+    hats = _ActiveHats(design, coefs != 0)
+    for position, alpha in enumerate(job.values):
+        if position % 16 == 0:
+            fitted = coefs[position : position + 16] @ design.X.T
+        fit, coef = members[alpha], coefs[position]
+        hat = hats.hat(coef != 0, elastic_ridge(fit, data))
+        described = describe_active([hat], coef, fitted[position % 16] + fit.intercept_)
+        yield [position], complete(described, fit, data), members.__getitem__

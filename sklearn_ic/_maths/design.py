@@ -1,0 +1,104 @@
+"""A weighted, centred design matrix that is never copied whole."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from . import Array, Matrix
+
+_BLOCK_CELLS = 400_000
+
+
+class Design:
+    """The columns of X about their weighted means, if there is a free intercept."""
+
+    def __init__(self, X: Matrix, weights: Array, intercept: bool) -> None:
+        self.X = sparse.csr_array(X, dtype=float) if sparse.issparse(X) else X
+        self.weights = weights
+        self.intercept = intercept
+        self.n_rows, self.n_columns = X.shape
+        self.is_sparse = sparse.issparse(X)
+        self.is_wide = self.n_columns > self.n_rows
+        self.total = max(float(weights.sum()), 1e-300)
+        self.root = np.sqrt(weights)
+        self.is_weighted = bool(np.any(weights != 1))
+
+    def row_slices(self) -> Iterator[slice]:
+        size = max(_BLOCK_CELLS // max(self.n_columns, 100), 2 * self.n_columns)
+        return (slice(start, start + size) for start in range(0, self.n_rows, size))
+
+    @cached_property
+    def mean(self) -> Array:
+        if not self.intercept:
+            return np.zeros(self.n_columns)
+        if self.X.dtype == np.float64:
+            return self.weights @ self.X / self.total
+        return (
+            sum(self.weights[rows] @ self.X[rows] for rows in self.row_slices())
+            / self.total
+        )
+
+    def centred(self, rows: slice = slice(None)) -> Array:
+        block = self.X[rows]
+        return (block.toarray() if self.is_sparse else block) - self.mean
+
+    def weighted(self, rows: slice = slice(None)) -> Array:
+        """Centred rows, each times the root of its weight."""
+        block = self.centred(rows)
+        if self.is_weighted:
+            block *= self.root[rows, None]
+        return block
+
+    def times(self, right: Array, rows: slice = slice(None)) -> Array:
+        """The centred rows times a vector or matrix."""
+        if self.is_sparse:
+            return (
+                self.X if rows == slice(None) else self.X[rows]
+            ) @ right - self.mean @ right
+        return self.centred(rows) @ right
+
+    def transposed_times(self, right: Array) -> Array:
+        """The transposed centred matrix times a vector or matrix."""
+        if self.is_sparse:
+            return self.X.T @ right - np.multiply.outer(self.mean, right.sum(axis=0))
+        return sum(self.centred(rows).T @ right[rows] for rows in self.row_slices())
+
+    @cached_property
+    def gram(self) -> Array:
+        """``X'WX``, columns by columns."""
+        if self.is_sparse and self.X.nnz < 0.05 * self.n_rows * self.n_columns:
+            raw = (self.X.T @ self.X.multiply(self.weights[:, None])).toarray()
+            return raw - self.total * np.outer(self.mean, self.mean)
+        gram = np.zeros((self.n_columns, self.n_columns))
+        for block in map(self.weighted, self.row_slices()):
+            gram += block.T @ block
+        return gram
+
+    def kernel(self) -> Array:
+        """``W^(1/2) X X' W^(1/2)``, rows by rows; for wide designs only."""
+        if not self.is_sparse:
+            block = self.weighted()
+            return block @ block.T
+        shift = self.X @ self.mean
+        raw = (
+            (self.X @ self.X.T).toarray()
+            - shift
+            - shift[:, None]
+            + self.mean @ self.mean
+        )
+        return raw * np.outer(self.root, self.root)
+
+    def triangle(self) -> Array:
+        """R of a QR factorisation, which keeps digits that the Gram matrix loses."""
+        r = np.empty((0, self.n_columns))
+        for block in map(self.weighted, self.row_slices()):
+            r = np.linalg.qr(np.vstack([r, block]), mode="r")
+        return r
+
+    def sizes(self) -> Array:
+        """Each column's weighted norm before centring, which bounds its round-off."""
+        return np.sqrt(self.gram.diagonal().clip(0) + self.total * self.mean**2)

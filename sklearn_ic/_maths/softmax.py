@@ -1,0 +1,165 @@
+"""Class probabilities from scores, and the curvature of a multinomial fit."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import brentq
+from scipy.special import expit, softmax
+
+from . import Array, Matrix
+from .design import Design
+from .hat import linear_hat, with_constant
+from .target import Target
+
+#: Above this many coefficients, the classes' curvatures are taken one at a time.
+EXACT_COEFFICIENTS = 1500
+
+
+def probabilities(scores: Array) -> Array:
+    """One column a class, from one score a row (two classes) or one a class."""
+    if scores.ndim == 1 or scores.shape[1] == 1:
+        return np.array([expit(-scores.ravel()), expit(scores.ravel())]).T
+    return softmax(scores, axis=1)
+
+
+def normalised(shares: Array, target: Target) -> Array:
+    """Rescale each output's columns to sum to one."""
+    parts = [shares[:, block] + 1e-300 for block in target.blocks]
+    return np.hstack([part / part.sum(axis=1, keepdims=True) for part in parts])
+
+
+def fit_link(scores: Array, target: Target) -> Callable[[Array], Array]:
+    """Calibrate scores by ``softmax(slope * scores)``, with one slope, at least 0.
+
+    There is no intercept, so the link keeps the classifier's own decisions. The
+    labels are softened as Platt's are, so that separated scores give a finite slope.
+    """
+
+    def apply(slope: float, values: Array) -> Array:
+        if len(target.classes) > 1:
+            return np.hstack([probabilities(slope * column) for column in values.T])
+        return probabilities(slope * values)
+
+    softened = normalised(target.y + 1 / (1 + target.n_obs / 2), target)
+    full = scores.reshape(len(scores), -1)
+    if full.shape != softened.shape:
+        full = np.stack([0 * full, full], axis=2).reshape(softened.shape)
+    size = float(np.abs(full).mean()) or 1.0
+
+    def gradient(log_slope: float) -> float:
+        gap = apply(np.exp(log_slope) / size, scores) - softened
+        return float(target.weights @ np.einsum("ij,ij->i", gap, full))
+
+    if gradient(-15) >= 0 or gradient(15) <= 0:
+        slope = 0.0 if gradient(-15) >= 0 else np.exp(15) / size
+    else:
+        slope = np.exp(brentq(gradient, -15, 15, xtol=1e-10)) / size
+    return lambda values: apply(slope, values)
+
+
+class SoftmaxHat(NamedTuple):
+    """The degrees of freedom of a multinomial fit, and its response to each row."""
+
+    df: float
+    #: Maps each row's pull ``w (y - p)`` to the shift that it causes in its own
+    #: scores: as one of the fitted rows, or, given its weight, when it is added.
+    shift: Callable[[Array, Array | None], Array]
+    exact: bool
+
+
+def softmax_hat(
+    X: Matrix,
+    p: Array,
+    weights: Array,
+    active: Array,
+    ridge: float,
+    intercept: bool,
+    seed: int,
+) -> SoftmaxHat:
+    """Describe a multinomial fit whose free coefficients are `active`, K by p."""
+    if active.sum() > EXACT_COEFFICIENTS:
+        return _class_by_class(X, p, weights, active, ridge, intercept, seed)
+    used = active.any(axis=0)
+    A = X[:, used].toarray() if sparse.issparse(X) else X[:, used]
+    A, active = Design(A, weights, intercept).centred(), active[:, used]
+    penalty = np.full(active.shape, ridge)
+    if intercept:
+        A = with_constant(A)
+        active, penalty = with_constant(active) > 0, with_constant(penalty, 0)
+    owner, column = np.nonzero(active)
+    n_classes, penalty = p.shape[1], penalty[active]
+    stacked = Design(np.broadcast_to(0.0, (len(A), len(owner))), weights, False)
+
+    information = np.zeros((len(owner), len(owner)))
+    for rows in stacked.row_slices():
+        block = A[rows][:, column] * stacked.root[rows, None]
+        pulled = block * p[rows][:, owner]
+        information -= pulled.T @ pulled
+        for k in range(n_classes):
+            own = owner == k
+            information[np.ix_(own, own)] += pulled[:, own].T @ block[:, own]
+
+    scale = np.sqrt(information.diagonal().clip(0) + penalty)
+    scale[scale == 0] = 1
+    values, vectors = np.linalg.eigh(
+        (information + np.diag(penalty)) / np.outer(scale, scale)
+    )
+    # Adding one vector to every class changes nothing, so some directions are null.
+    keep = values > 1e-11 * values.max(initial=0)
+    root = vectors[:, keep] / np.sqrt(values[keep]) / scale[:, None]
+    df = keep.sum() - penalty @ np.einsum("ij,ij->i", root, root)
+
+    def shift(pull: Array, own_weight: Array | None) -> Array:
+        result = np.empty_like(pull)
+        for rows in stacked.row_slices():
+            z = np.stack(
+                [
+                    A[rows][:, column[owner == k]] @ root[owner == k]
+                    for k in range(n_classes)
+                ],
+                axis=1,
+            )
+            influence, push = z @ z.transpose(0, 2, 1), pull[rows, :, None]
+            if own_weight is not None:
+                q = p[rows, :, None]
+                variance = q * np.eye(n_classes) - q * q.transpose(0, 2, 1)
+                leverage = own_weight[rows, None, None] * variance @ influence
+                push = np.linalg.solve((1 + 1e-9) * np.eye(n_classes) - leverage, push)
+            result[rows] = (influence @ push)[..., 0]
+        return result
+
+    return SoftmaxHat(float(df), shift, exact=True)
+
+
+def _class_by_class(
+    X: Matrix,
+    p: Array,
+    weights: Array,
+    active: Array,
+    ridge: float,
+    intercept: bool,
+    seed: int,
+) -> SoftmaxHat:
+    # K classes have K - 1 free directions; this scaling is exact for two classes.
+    free = 1 - 1 / p.shape[1]
+    variance = p * (1 - p) / free
+    hats = [
+        linear_hat(
+            Design(X if row.all() else X[:, row], weights * v, intercept), ridge, seed
+        )
+        for row, v in zip(active, variance.T, strict=True)
+    ]
+
+    def shift(pull: Array, own_weight: Array | None) -> Array:
+        influence = np.column_stack([hat.influence() for hat in hats])
+        if own_weight is not None:
+            influence /= np.maximum(
+                1 - own_weight[:, None] * variance * influence, 1e-9
+            )
+        return influence * pull
+
+    return SoftmaxHat(free * sum(hat.df for hat in hats), shift, exact=False)

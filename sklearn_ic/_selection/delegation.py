@@ -1,0 +1,101 @@
+"""Make a search stand in for the model that it chose."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from copy import deepcopy
+from typing import Any
+
+from sklearn.base import BaseEstimator, MetaEstimatorMixin
+from sklearn.utils import get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+
+def copy_tags(tags: Any, inner: Any) -> Any:
+    """Take over what an inner estimator says of its role, input and target."""
+    own = deepcopy(get_tags(inner))
+    for name in ("estimator_type", "non_deterministic", "input_tags", "target_tags"):
+        setattr(tags, name, getattr(own, name))
+    for role in ("classifier", "regressor", "transformer"):
+        setattr(tags, f"{role}_tags", getattr(own, f"{role}_tags"))
+    return tags
+
+
+def _winner_has(name: str) -> Callable[[Any], bool]:
+    def check(search: Any) -> bool:
+        if not search.refit:
+            raise AttributeError(
+                f"This {type(search).__name__} was made with refit=False, so it keeps no "
+                f"model and has no {name}. Fit one with the parameters in best_params_."
+            )
+        getattr(getattr(search, "best_estimator_", search.estimator), name)
+        return True
+
+    return check
+
+
+def _delegate(name: str) -> Any:
+    def method(self: Any, X: Any, **params: Any) -> Any:
+        check_is_fitted(self)
+        return getattr(self.best_estimator_, name)(X, **params)
+
+    method.__name__ = method.__qualname__ = name
+    method.__doc__ = f"Call ``{name}`` on the best estimator."
+    return available_if(_winner_has(name))(method)
+
+
+class Delegating(MetaEstimatorMixin, BaseEstimator):
+    """Offers each prediction method that ``best_estimator_`` has."""
+
+    estimator: Any
+    best_estimator_: Any
+    fit: Callable[..., Any]
+
+    predict = _delegate("predict")
+    predict_proba = _delegate("predict_proba")
+    predict_log_proba = _delegate("predict_log_proba")
+    decision_function = _delegate("decision_function")
+    score_samples = _delegate("score_samples")
+    transform = _delegate("transform")
+    inverse_transform = _delegate("inverse_transform")
+
+    @available_if(_winner_has("score"))
+    def score(self, X: Any, y: Any = None, **params: Any) -> float:
+        """Return the best estimator's own score, such as R-squared or accuracy."""
+        check_is_fitted(self)
+        return self.best_estimator_.score(*((X,) if y is None else (X, y)), **params)
+
+    @available_if(_winner_has("transform"))
+    def fit_transform(self, X: Any, y: Any = None, **params: Any) -> Any:
+        """Search, then transform X with the best estimator."""
+        return self.fit(X, y, **params).transform(X)
+
+    @available_if(_winner_has("fit_predict"))
+    def fit_predict(self, X: Any, y: Any = None, **params: Any) -> Any:
+        """Search, then label X with the best estimator."""
+        return self.fit(X, y, **params).predict(X)
+
+    @available_if(_winner_has("get_feature_names_out"))
+    def get_feature_names_out(self, input_features: Any = None) -> Any:
+        """Return the names of the best estimator's output columns."""
+        check_is_fitted(self)
+        return self.best_estimator_.get_feature_names_out(input_features)
+
+    @property
+    def classes_(self) -> Any:
+        """The class labels of the best estimator."""
+        return self.best_estimator_.classes_
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns seen in ``fit``."""
+        return self.best_estimator_.n_features_in_
+
+    @property
+    def feature_names_in_(self) -> Any:
+        """The names of the columns seen in ``fit``."""
+        return self.best_estimator_.feature_names_in_
+
+    def __sklearn_tags__(self) -> Any:
+        return copy_tags(super().__sklearn_tags__(), self.estimator)

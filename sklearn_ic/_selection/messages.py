@@ -1,0 +1,117 @@
+"""What a search tells its user: progress while it runs, warnings once at the end."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import FitFailedWarning
+
+from .._compat import callback_context
+from .._evaluation import Outcome
+from ..exceptions import SelectionWarning
+from .results import Verdict
+
+_SECONDS_BETWEEN_LINES = 2.0
+
+
+class Progress:
+    """Reports finished candidates through `verbose` and scikit-learn's callbacks."""
+
+    def __init__(self, search: Any) -> None:
+        self.search, self.verbose = search, search.verbose
+        self.context: Any = None
+        self.candidates: Sequence[Mapping[str, Any]] | None = None
+
+    def begin(
+        self, total: int | None, candidates: Sequence[Mapping[str, Any]] | None = None
+    ) -> None:
+        """Start counting. A greedy search does not know its `total`."""
+        self.total, self.candidates, self.done = total, candidates, 0
+        self.started = self.printed = perf_counter()
+        self.context = callback_context(self.search, total)
+        if self.context:
+            self.context.call_on_fit_task_begin(estimator=self.search)
+        if self.verbose and total:
+            print(
+                f"Fitting each of {total} candidates once, on all the rows", flush=True
+            )
+
+    def __call__(self, outcome: Outcome) -> None:
+        self.done += len(outcome.indices)
+        for _ in outcome.indices if self.context else ():
+            task = self.context.subcontext(task_name="candidate")
+            task.call_on_fit_task_begin(estimator=self.search)
+            task.call_on_fit_task_end(estimator=self.search)
+        if not self.verbose:
+            return
+        now = perf_counter()
+        if self.verbose > 1 and self.candidates:
+            status = np.broadcast_to(outcome.fits.status, outcome.indices.shape)
+            for index, word in zip(outcome.indices, status, strict=True):
+                print(f"  {dict(self.candidates[index])}: {word}")
+        elif now - self.printed < _SECONDS_BETWEEN_LINES and self.done != self.total:
+            return
+        self.printed, elapsed = now, now - self.started
+        if self.total:
+            left = elapsed / self.done * (self.total - self.done)
+            line = f"[{self.done}/{self.total}] {_clock(elapsed)} elapsed, {_clock(left)} left"
+        else:
+            line = f"[{self.done}] {_clock(elapsed)} elapsed"
+        print(line, flush=True)
+
+    def end(self) -> None:
+        if self.context:
+            self.context.call_on_fit_task_end(estimator=self.search)
+
+
+def _clock(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:.1f} min"
+
+
+def warn_of_fits(outcome: Outcome) -> None:
+    """Repeat each kind of warning that the fits gave once, with a count."""
+    total = len(outcome.indices)
+    first: dict[tuple[type[Warning], str], str] = {}
+    counts: Counter[tuple[type[Warning], str]] = Counter()
+    for category, text in outcome.warnings:
+        kind = category, re.sub(r"[-+.\de]*\d", "", text)
+        first.setdefault(kind, text)
+        counts[kind] += 1
+    for kind, text in first.items():
+        count = f"[{counts[kind]} time(s) in a search of {total} candidates]"
+        warnings.warn(f"{text} {count}", kind[0], stacklevel=5)
+    if outcome.errors:
+        reasons = Counter(outcome.fits.reason[outcome.fits.status == "failed"])
+        lines = "".join(
+            f"\n{count} with {reason}" for reason, count in reasons.most_common(5)
+        )
+        message = (
+            f"{len(outcome.errors)} fits failed out of a total of {total}, and rank last. "
+            f"Set error_score='raise' to see where.{lines}"
+        )
+        warnings.warn(message, FitFailedWarning, stacklevel=5)
+
+
+def warn_of_choice(verdict: Verdict, best: int) -> None:
+    status, reason = verdict.results["status"], verdict.results["reason"]
+    truncated = np.flatnonzero(status == "truncated")
+    if len(truncated):
+        message = (
+            f"In {len(truncated)} of {len(status)} candidates: {reason[truncated[0]]}"
+        )
+        warnings.warn(message, SelectionWarning, stacklevel=5)
+    if verdict.ranking.tier.min() > 0:
+        message = f"Every candidate was set aside; the one chosen is {status[best]}. {reason[best]}"
+    elif np.isinf(verdict.ranking.values[best]):
+        message = f"There are too few rows for {verdict.name}, so the simplest candidate was chosen."
+    elif status[best] == "separated":
+        message = f"The chosen model is flagged. {reason[best]}"
+    else:
+        return
+    warnings.warn(message, SelectionWarning, stacklevel=5)

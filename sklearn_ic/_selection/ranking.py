@@ -1,0 +1,109 @@
+"""Order candidates by a criterion, and weigh them."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._maths import Array
+from .._maths.status import MOST_FILL, tiers
+from .._maths.summary import FitSummary
+from ..criteria import Criterion
+from ..exceptions import NotComparableError
+
+_ROUND_OFF = 1e-10
+
+
+class Ranking(NamedTuple):
+    """One criterion's view of all candidates. Lower values are better."""
+
+    values: Array
+    tier: Array
+    rank: Array
+    #: The values on the scale of -2 LL, or NaN where that has no meaning.
+    deviance: Array
+
+    @property
+    def best(self) -> int:
+        return int(self.rank.argmin())
+
+    def delta(self) -> Array:
+        lowest = self.values[self.best]
+        with np.errstate(invalid="ignore"):
+            return np.where(self.values == lowest, 0.0, self.values - lowest)
+
+    def weights(self) -> Array:
+        """Akaike weights, over the candidates that are in the race."""
+        lowest = self.deviance[self.best]
+        if np.isnan(lowest):
+            return np.full(len(self.rank), np.nan)
+        if np.isinf(lowest):
+            return (self.rank == 1) / np.sum(self.rank == 1)
+        gap = np.where(
+            self.tier == self.tier[self.best], self.deviance - lowest, np.inf
+        )
+        odds = np.exp(-gap / 2)
+        return odds / odds.sum()
+
+
+def by_criterion(criterion: Criterion, fits: FitSummary) -> Ranking:
+    values = np.asarray(criterion.values(fits), dtype=float)
+    deviance = criterion.as_deviance(values, fits)
+    tier = np.where(np.isnan(values), 3, tiers(fits, criterion.most_fill))
+    return Ranking(values, tier, _ranks(deviance, tier, fits.df, _ROUND_OFF), deviance)
+
+
+def by_score(scores: Array, fits: FitSummary) -> Ranking:
+    tier = np.where(np.isnan(scores), 3, tiers(fits, MOST_FILL))
+    return Ranking(
+        -scores, tier, _ranks(-scores, tier, fits.df, 0), np.full(len(scores), np.nan)
+    )
+
+
+def _ranks(values: Array, tier: Array, df: Array, tolerance: float) -> Array:
+    """Rank by tier, then value, then fewest degrees of freedom; equals share a rank."""
+    order = np.lexsort((values, tier))
+    first = _starts(values[order], tolerance)
+    first[1:] |= tier[order][1:] != tier[order][:-1]
+    if not first.all():
+        order = order[np.lexsort((df[order], np.cumsum(first)))]
+        first |= _starts(df[order], _ROUND_OFF)
+    rank = np.empty(len(order), np.int32)
+    rank[order] = np.maximum.accumulate(first * np.arange(1, len(order) + 1))
+    return rank
+
+
+def _starts(ordered: Array, tolerance: float) -> Array:
+    """Mark each value that is clearly above the one before it."""
+    with np.errstate(invalid="ignore"):
+        above = ordered[1:] > ordered[:-1] + tolerance * np.maximum(
+            np.abs(ordered[:-1]), 1
+        )
+    return np.concatenate([[True], above])
+
+
+def check_comparable(fits: FitSummary) -> None:
+    scored = ~np.isnan(fits.df)
+    kinds = sorted(set(fits.kind[scored]))
+    if len(kinds) > 1:
+        advice = (
+            "Score them all under one likelihood with family=, or search them apart."
+        )
+        if any("the output of" in kind for kind in kinds):
+            advice = (
+                "A step that is not one to one has no Jacobian. Give every candidate "
+                "the same such step, or choose it by another method."
+            )
+        raise NotComparableError(
+            f"The likelihoods are of different things: {'; '.join(kinds[:4])}. {advice}"
+        )
+    sizes = fits.n_obs[scored]
+    if len(sizes) and (
+        np.ptp(sizes) > 1e-9 * sizes[0] or len(set(fits.weight_type[scored])) > 1
+    ):
+        raise NotComparableError(
+            f"The models are not scored on the same rows and weights: n runs from "
+            f"{sizes.min():g} to {sizes.max():g}. Give each the same rows and sample "
+            "weights, and set weight_type."
+        )

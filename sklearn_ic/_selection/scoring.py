@@ -1,0 +1,197 @@
+"""Read the `scoring` and `refit` arguments, and resolve ``"auto"``."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import get_scorer_names
+
+from .._evaluation import Outcome
+from .._maths.summary import FitSummary
+from ..criteria import BIC, BY_NAME, LOO, AICcLeverage, Criterion
+from ..exceptions import UnsupportedEstimatorError
+from .ranking import Ranking, by_criterion, by_score
+
+AUTO = "auto"
+_CONTENDERS = (AICcLeverage(), LOO(), BIC())
+
+
+def default_criterion(fits: FitSummary) -> Criterion:
+    """The one criterion that ``scoring="auto"`` uses across these candidates."""
+    scored = ~np.isnan(fits.df)
+    if np.all(fits.statistic("parametric")[scored] == 1):
+        return BIC()
+    all_smoothers = not np.isnan(fits.statistic("leverage_sum")[scored]).any()
+    if (
+        all_smoothers
+        and np.isfinite(AICcLeverage().values(fits)[fits.status != "saturated"]).any()
+    ):
+        return AICcLeverage()
+    return LOO()
+
+
+def read_one(scoring: Any) -> Any:
+    """Resolve a name to a criterion; ``"auto"`` and callable scorers stay as they are."""
+    if scoring is None:
+        return AUTO
+    if isinstance(scoring, str):
+        name = scoring.lower()
+        if name in BY_NAME or name == AUTO:
+            return BY_NAME.get(name, AUTO)
+        known = ", ".join(map(repr, [AUTO, *BY_NAME]))
+        if name in get_scorer_names():
+            raise ValueError(
+                f"scoring={scoring!r} would be measured on the training rows, where it "
+                f"rewards overfitting. Use a criterion ({known}), or GridSearchCV to "
+                "cross-validate that metric."
+            )
+        raise ValueError(f"{scoring!r} is not a criterion. The criteria are {known}.")
+    if isinstance(scoring, type) or not callable(scoring):
+        raise TypeError(
+            "scoring takes a criterion's name, a criterion object, a callable "
+            f"scorer(estimator, X, y), or a list or dict of these; got {scoring!r}."
+        )
+    return getattr(scoring, "bare_criterion", None) or scoring
+
+
+def _name(entry: Any) -> str:
+    if isinstance(entry, str):
+        return entry
+    return getattr(entry, "name", None) or getattr(
+        entry, "__name__", type(entry).__name__
+    )
+
+
+@dataclass
+class Scoring:
+    """The criteria and scorers of a search, under their keys in ``cv_results_``."""
+
+    entries: dict[str, Any]
+    multimetric: bool
+    refit: Any
+
+    @classmethod
+    def read(
+        cls, scoring: Any, refit: Any, default: Criterion | None = None
+    ) -> Scoring:
+        if not (isinstance(refit, bool | np.bool_ | str) or callable(refit)):
+            raise TypeError(
+                f"refit must be a bool, a scorer's name or a callable; got {refit!r}."
+            )
+        multimetric = isinstance(scoring, Mapping | list | tuple | set)
+        if isinstance(scoring, Mapping):
+            entries = {key: read_one(value) for key, value in scoring.items()}
+        elif multimetric:
+            entries = {_name(entry): entry for entry in map(read_one, scoring)}
+        else:
+            entries = {"score": read_one(scoring)}
+        if not entries or (multimetric and len(entries) < len(scoring)):
+            raise ValueError(
+                "scoring must hold at least one entry and no name twice; "
+                f"use a dict to name each. Got {scoring!r}."
+            )
+        if isinstance(refit, str):
+            refit = next(
+                (key for key in entries if refit.lower() == key.lower()), refit
+            )
+        if (
+            multimetric
+            and isinstance(refit, str)
+            and refit.lower() == "vote"
+            and refit not in entries
+        ):
+            refit, entries["vote"] = "vote", BY_NAME["vote"]
+        if BY_NAME["vote"] in entries.values():
+            entries |= {
+                name: BY_NAME[name]
+                for name in ("aic", "bic", "hqic")
+                if name not in entries
+            }
+        if default:
+            entries = {
+                key: default if isinstance(entry, str) else entry
+                for key, entry in entries.items()
+            }
+        self = cls(entries, multimetric, refit)
+        if multimetric or not self.scorers:
+            self.deciding(list(entries))
+        return self
+
+    @property
+    def scorers(self) -> dict[str, Callable[..., Any]]:
+        return {
+            key: entry
+            for key, entry in self.entries.items()
+            if not isinstance(entry, str) and not isinstance(entry, Criterion)
+        }
+
+    def criteria(self) -> Iterator[Criterion]:
+        """Every criterion that could be called on."""
+        for entry in self.entries.values():
+            if isinstance(entry, str):
+                yield from _CONTENDERS
+            elif isinstance(entry, Criterion):
+                yield entry
+
+    @property
+    def needs(self) -> frozenset[str]:
+        return frozenset(
+            need for criterion in self.criteria() for need in criterion.needs
+        )
+
+    @property
+    def winner_is_unforeseeable(self) -> bool:
+        return callable(self.refit) or any(c.is_relative for c in self.criteria())
+
+    def deciding(self, keys: list[str]) -> str:
+        """The key whose ranking fills `delta` and `weight`."""
+        if isinstance(self.refit, str) and self.refit in keys:
+            return self.refit
+        if "score" in keys and not self.multimetric:
+            own = _name(self.entries["score"])
+            if not isinstance(self.refit, str) or self.refit.lower() == own:
+                return "score"
+        elif callable(self.refit) or not self.refit:
+            return keys[0]
+        raise ValueError(
+            f"refit={self.refit!r} does not say which scorer decides. With multi-metric "
+            f"scoring it must be one of {keys}, 'vote', a callable, or False."
+        )
+
+    def leaders(self, outcome: Outcome) -> set[int]:
+        if not self.refit:
+            return set()
+        rankings = [
+            by_criterion(criterion, outcome.fits) for criterion in self.criteria()
+        ]
+        rankings += _score_rankings(outcome).values()
+        return {int(outcome.indices[ranking.best]) for ranking in rankings}
+
+    def rank(self, outcome: Outcome) -> dict[str, tuple[Criterion | None, Ranking]]:
+        fits, scored = outcome.fits, _score_rankings(outcome)
+        ranked: dict[str, tuple[Criterion | None, Ranking]] = {}
+        for key, entry in self.entries.items():
+            criterion = default_criterion(fits) if isinstance(entry, str) else entry
+            if not isinstance(criterion, Criterion):
+                ranked |= {key: (None, scored.pop(key))} if key in scored else {}
+                continue
+            ranking = by_criterion(criterion, fits)
+            missing = np.isnan(ranking.values) & ~np.isnan(fits.df)
+            if missing.any():
+                raise UnsupportedEstimatorError(
+                    f"The criterion {criterion.name!r} is not defined for {missing.sum()} "
+                    f"of the {len(missing)} models; see sklearn_ic.criteria for what it suits."
+                )
+            ranked[key] = criterion, ranking
+        return ranked | {key: (None, ranking) for key, ranking in scored.items()}
+
+
+def _score_rankings(outcome: Outcome) -> dict[str, Ranking]:
+    return {
+        name.removeprefix("score:"): by_score(column, outcome.fits)
+        for name, column in outcome.columns.items()
+        if name.startswith("score:")
+    }

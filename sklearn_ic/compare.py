@@ -1,0 +1,106 @@
+"""Rank models that are already fitted."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ._evaluation import Outcome
+from ._maths.summary import stack
+from ._selection.report import ranked_table
+from ._selection.results import judge
+from ._selection.scoring import Scoring
+from .exceptions import NotComparableError
+from .rules._data import Data, Settings
+from .rules._provenance import other_training_data
+from .scorer import summarise_fitted
+from .table import ICTable
+
+
+def compare_models(
+    models: Mapping[str, Any],
+    X: Any,
+    y: Any = None,
+    *,
+    scoring: Any = "auto",
+    sample_weight: Any = None,
+    family: Any = "auto",
+    df: Any = "auto",
+    weight_type: str = "auto",
+) -> ICTable:
+    """Rank fitted models by an information criterion.
+
+    Each model's weight is ``exp(-delta / 2)``, scaled to sum to one.
+
+    Parameters
+    ----------
+    models : dict
+        Fitted estimators by name. All must have been fitted on these rows.
+    X, y : array-like
+        The training rows. A model that was fitted on some columns of a data frame
+        is given just those columns.
+    scoring : str, Criterion, callable, list or dict, default="auto"
+        As for :class:`ICSearchCV`. Of several, the first decides.
+    sample_weight : array-like, optional
+        The weights that the models were fitted with.
+    family, df, weight_type : default="auto"
+        As for :class:`ICSearchCV`.
+
+    Returns
+    -------
+    ICTable
+
+    Raises
+    ------
+    NotComparableError
+        If the likelihoods are of different things, or a model shows that it was
+        fitted on other rows or another target.
+
+    References
+    ----------
+    Burnham and Anderson (2002), Model Selection and Multimodel Inference, 2.9.
+    """
+    if not isinstance(models, Mapping) or not models:
+        raise ValueError(
+            "models must be a dict from names to fitted estimators, with at least one."
+        )
+    read, settings = (
+        Scoring.read(scoring, refit=False),
+        Settings(family, df, weight_type),
+    )
+    fits, scores, density_columns = [], [], set()
+    for name, model in models.items():
+        data = Data(_own_columns(model, X), y, {}, settings, sample_weight)
+        n_columns = np.shape(data.X)[1:2] if hasattr(data.X, "shape") else ()
+        if n_columns and getattr(model, "n_features_in_", n_columns[0]) != n_columns[0]:
+            raise NotComparableError(
+                f"{name!r} was fitted on {model.n_features_in_} columns, but X has "
+                f"{n_columns[0]}. Pass a data frame, or select columns in a pipeline."
+            )
+        fits.append(summarise_fitted(model, data, read.needs))
+        if sign := other_training_data(getattr(model, "best_estimator_", model), data):
+            raise NotComparableError(f"{name!r} was not fitted on these data: {sign}.")
+        if "parametric" in fits[-1].statistics:
+            density_columns.add(frozenset(getattr(data.X, "columns", ())))
+        scores.append(
+            {
+                f"score:{key}": scorer(model, data.X, y)
+                for key, scorer in read.scorers.items()
+            }
+        )
+    if len(density_columns) > 1:
+        raise NotComparableError("The models are densities of different columns of X.")
+    columns = {
+        key: np.array([own[key] for own in scores], dtype=float) for key in scores[0]
+    }
+    verdict = judge(Outcome(np.arange(len(fits)), stack(fits), columns), read)
+    return ranked_table(
+        {"model": list(models)}, verdict.results, verdict.name, verdict.winners, []
+    )
+
+
+def _own_columns(model: Any, X: Any) -> Any:
+    names = list(getattr(model, "feature_names_in_", ()))
+    return X[names] if names and set(names) <= set(getattr(X, "columns", ())) else X

@@ -1,0 +1,405 @@
+"""Information criteria. Lower is better for all of them.
+
+In the formulas, LL is the log-likelihood, k is ``df``, n is ``n_obs`` and d is the
+part of k that belongs to the mean.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import gammaln
+
+from ._maths import Array, Column
+from ._maths.status import MOST_FILL, tiers
+from ._maths.summary import FitSummary, take
+
+__all__ = [
+    "AIC", "BIC", "EBIC", "GCV", "HQIC", "ICL", "LOO", "QAIC", "TIC", "AICc",
+    "AICcLeverage", "Cp", "Criterion", "FitSummary", "Marginal", "QAICc", "Vote",
+]  # fmt: skip
+
+
+class Criterion(ABC):
+    """Base class of criteria: give a `name` and implement ``__call__``.
+
+    Attributes
+    ----------
+    name : str
+        The criterion's column in ``cv_results_``.
+    needs : tuple of str
+        The statistics that it reads from ``fit.statistics``.
+    most_fill : float
+        A model that could interpolate is set aside when d is above this share
+        of n. A penalty that is linear in k cannot be trusted beyond one half.
+    is_relative : bool
+        Whether a candidate's value depends on the other candidates.
+    """
+
+    name: str = "criterion"
+    needs: tuple[str, ...] = ()
+    most_fill: float = 0.5
+    is_relative: bool = False
+
+    @abstractmethod
+    def __call__(self, fit: FitSummary) -> Column:
+        """Return the criterion of one fit."""
+
+    def values(self, fits: FitSummary) -> Array:
+        """Return the criterion of every candidate, given arrays in each field."""
+        scored = np.flatnonzero(~np.isnan(fits.df))
+        values = np.full(len(fits.df), np.nan)
+        values[scored] = [self(take(fits, row)) for row in scored]
+        return values
+
+    def as_deviance(self, values: Array, fits: FitSummary) -> Array:
+        """Put values on the scale of -2 LL, on which weights are formed."""
+        return values
+
+    def shared_columns(self, fits: FitSummary) -> dict[str, float]:
+        """Return the estimates that all candidates share, for the table."""
+        return {}
+
+
+class _Formula(Criterion):
+    """A criterion whose formula works on arrays as it does on numbers."""
+
+    def values(self, fits: FitSummary) -> Array:
+        return self(fits)
+
+
+def _over(numerator: Column, room: Column) -> Column:
+    """Divide, giving +inf where no degrees of freedom are left."""
+    return np.where(room <= 1e-9, np.inf, numerator / np.maximum(room, 1e-9))[()]
+
+
+def _fullest(fits: FitSummary, statistic: str) -> float:
+    """A statistic per residual degree of freedom, from the largest sound candidate."""
+    tier = np.atleast_1d(tiers(fits, 0.5) if np.ndim(fits.df) else 0)
+    mean_df = np.atleast_1d(fits.statistic("mean_df"))
+    row = np.lexsort((-mean_df, tier))[0]
+    room = fits.n_obs * fits.statistic("n_outputs") - mean_df
+    return float(np.atleast_1d(_over(fits.statistic(statistic), room))[row])
+
+
+@dataclass(frozen=True)
+class AIC(_Formula):
+    """Akaike's criterion, ``-2 LL + 2 k``.
+
+    References
+    ----------
+    Akaike (1974), IEEE Transactions on Automatic Control 19, 716-723.
+    """
+
+    name = "aic"
+
+    def __call__(self, fit: FitSummary) -> Column:
+        return -2 * fit.log_likelihood + 2 * fit.df
+
+
+@dataclass(frozen=True)
+class AICc(_Formula):
+    """``AIC + 2 k (k + 1) / (n - k - 1)``, and +inf where ``n - k - 1 <= 0``.
+
+    References
+    ----------
+    Hurvich and Tsai (1989), Biometrika 76, 297-307.
+    """
+
+    name = "aicc"
+    most_fill = MOST_FILL
+
+    def __call__(self, fit: FitSummary) -> Column:
+        return -2 * fit.log_likelihood + _over(
+            2 * fit.df * fit.n_obs, fit.n_obs - fit.df - 1
+        )
+
+
+@dataclass(frozen=True)
+class BIC(_Formula):
+    """Schwarz's criterion, ``-2 LL + k ln n``.
+
+    References
+    ----------
+    Schwarz (1978), Annals of Statistics 6, 461-464.
+    """
+
+    name = "bic"
+
+    def __call__(self, fit: FitSummary) -> Column:
+        return -2 * fit.log_likelihood + fit.df * np.log(fit.n_obs)
+
+
+@dataclass(frozen=True)
+class HQIC(_Formula):
+    """Hannan and Quinn's criterion, ``-2 LL + 2 k ln ln n``; +inf for ``n <= 1``.
+
+    References
+    ----------
+    Hannan and Quinn (1979), Journal of the Royal Statistical Society B 41, 190-195.
+    """
+
+    name = "hqic"
+
+    def __call__(self, fit: FitSummary) -> Column:
+        log_n = np.where(fit.n_obs <= 1, np.inf, np.log(fit.n_obs))
+        return -2 * fit.log_likelihood + 2 * np.maximum(fit.df, 1e-300) * np.log(log_n)
+
+
+@dataclass(frozen=True)
+class Vote(_Formula):
+    """The majority of AIC, BIC and HQIC: ``median(AIC, BIC, HQIC)``.
+
+    The three differ only in the constant that multiplies k, so a model that is
+    lower on the middle one is lower on at least two. From n = 16 that is HQIC.
+    """
+
+    name = "vote"
+
+    def __call__(self, fit: FitSummary) -> Column:
+        return np.median([AIC()(fit), BIC()(fit), HQIC()(fit)], axis=0)
+
+
+@dataclass(frozen=True)
+class AICcLeverage(_Formula):
+    """``AICc + max(0, sum h^2 / (1 - h) - d^2 / (n - d))``, with leverages h.
+
+    AICc assumes equal leverages. The added term prices the variance that unequal
+    ones cause at new inputs. It is a heuristic of this package, not a published
+    criterion. With several outputs, AICc takes Bedrick and Tsai's form.
+
+    References
+    ----------
+    Bedrick and Tsai (1994), Biometrics 50, 226-231.
+    """
+
+    name = "aicc_leverage"
+    needs = ("leverage_sum",)
+    most_fill = MOST_FILL
+
+    def __call__(self, fit: FitSummary) -> Column:
+        n, outputs = fit.n_obs, fit.statistic("n_outputs")
+        d = fit.statistic("mean_df") / outputs
+        per_output = np.where(outputs > 1, d + outputs, fit.df)
+        unequal = np.fmax(0, fit.statistic("leverage_sum") - _over(d * d, n - d))
+        penalty = _over(2 * fit.df * n, n - per_output - 1) + outputs * unequal
+        return -2 * fit.log_likelihood + penalty
+
+
+@dataclass(frozen=True)
+class LOO(_Formula):
+    """The leave-one-out deviance from one fit, ``-2 sum ln p(y_i | fit without i)``.
+
+    It is exact for linear smoothers and neighbours, one Newton step for GLMs and
+    the lasso, and out-of-bag for bagged models. For other models it follows from
+    the degrees of freedom. Normal errors give ``n ln(2 pi e PRESS / n)``.
+
+    References
+    ----------
+    Rahnama Rad and Maleki (2020), Journal of the Royal Statistical Society B 82,
+    965-996.
+    """
+
+    name = "loo"
+    needs = ("loo",)
+    most_fill = MOST_FILL
+
+    def __call__(self, fit: FitSummary) -> Column:
+        return fit.statistic("loo")
+
+
+@dataclass(frozen=True)
+class EBIC(_Formula):
+    """The extended BIC, ``BIC + 2 gamma ln C(p, s)``, for s of p columns chosen.
+
+    Parameters
+    ----------
+    gamma : float, default=1.0
+        From 0, which gives BIC, to 1, which makes all sizes equally probable.
+
+    References
+    ----------
+    Chen and Chen (2008), Biometrika 95, 759-771.
+    """
+
+    gamma: float = 1.0
+    name = "ebic"
+
+    def __call__(self, fit: FitSummary) -> Column:
+        p, s = (np.nan_to_num(fit.statistic(name)) for name in ("offered", "chosen"))
+        subsets = gammaln(p + 1) - gammaln(s + 1) - gammaln(p - s + 1)
+        return BIC()(fit) + 2 * self.gamma * subsets
+
+
+@dataclass(frozen=True)
+class QAIC(_Formula):
+    """AIC for overdispersed counts, ``-2 LL / c + 2 (k + 1)``.
+
+    Parameters
+    ----------
+    c_hat : float, optional
+        The overdispersion c. By default, Pearson's statistic per residual degree
+        of freedom of the largest candidate, and at least 1. All candidates share it.
+
+    References
+    ----------
+    Burnham and Anderson (2002), Model Selection and Multimodel Inference, 2.5.
+    """
+
+    c_hat: float | None = None
+    name = "qaic"
+    needs = ("pearson",)
+    is_relative = True
+
+    def shared_columns(self, fits: FitSummary) -> dict[str, float]:
+        return {"c_hat": self.c_hat or max(_fullest(fits, "pearson"), 1.0)}
+
+    def _scaled(self, fit: FitSummary) -> FitSummary:
+        value = fit.log_likelihood / self.shared_columns(fit)["c_hat"]
+        # A family that estimates its own dispersion has no overdispersion.
+        value = np.where(fit.statistic("n_dispersions") == 0, value, np.nan)[()]
+        return FitSummary(value, fit.df + 1, fit.n_obs)
+
+    def __call__(self, fit: FitSummary) -> Column:
+        return AIC()(self._scaled(fit))
+
+
+@dataclass(frozen=True)
+class QAICc(QAIC):
+    """``QAIC + 2 (k + 1) (k + 2) / (n - k - 2)``.
+
+    Parameters
+    ----------
+    c_hat : float, optional
+        As for :class:`QAIC`.
+
+    References
+    ----------
+    Burnham and Anderson (2002), Model Selection and Multimodel Inference, 2.5.
+    """
+
+    name = "qaicc"
+    most_fill = MOST_FILL
+
+    def __call__(self, fit: FitSummary) -> Column:
+        return AICc()(self._scaled(fit))
+
+
+@dataclass(frozen=True)
+class Cp(_Formula):
+    """Mallows' Cp, ``RSS / s^2 - n + 2 d``. A GLM's deviance takes the place of RSS.
+
+    Parameters
+    ----------
+    variance : float, optional
+        ``s^2``. By default, ``RSS / (n - d)`` of the largest candidate.
+
+    References
+    ----------
+    Mallows (1973), Technometrics 15, 661-675.
+    """
+
+    variance: float | None = None
+    name = "cp"
+    needs = ("deviance",)
+    is_relative = True
+
+    def shared_columns(self, fits: FitSummary) -> dict[str, float]:
+        return {"cp_variance": self.variance or max(_fullest(fits, "deviance"), 1e-280)}
+
+    def __call__(self, fit: FitSummary) -> Column:
+        misfit = fit.statistic("deviance") / self.shared_columns(fit)["cp_variance"]
+        return (
+            misfit
+            - fit.n_obs * fit.statistic("n_outputs")
+            + 2 * fit.statistic("mean_df")
+        )
+
+
+@dataclass(frozen=True)
+class GCV(_Formula):
+    """Generalised cross-validation, ``n RSS / (n - d)^2``, or with a GLM's deviance.
+
+    References
+    ----------
+    Craven and Wahba (1979), Numerische Mathematik 31, 377-403.
+    """
+
+    name = "gcv"
+    needs = ("deviance",)
+
+    def __call__(self, fit: FitSummary) -> Column:
+        n = fit.n_obs * fit.statistic("n_outputs")
+        room = np.maximum(n - fit.statistic("mean_df"), 0)
+        return _over(n * fit.statistic("deviance"), room**2)
+
+    def as_deviance(self, values: Array, fits: FitSummary) -> Array:
+        return fits.n_obs * np.log(np.maximum(values, 1e-300))
+
+
+@dataclass(frozen=True)
+class ICL(_Formula):
+    """The integrated completed likelihood of a mixture, ``BIC - 2 sum ln max_j z_ij``.
+
+    ``z_ij`` is the probability that row i belongs to component j.
+
+    References
+    ----------
+    Biernacki, Celeux and Govaert (2000), IEEE Transactions on Pattern Analysis and
+    Machine Intelligence 22, 719-725.
+    """
+
+    name = "icl"
+    needs = ("entropy",)
+
+    def __call__(self, fit: FitSummary) -> Column:
+        return BIC()(fit) + 2 * fit.statistic("entropy")
+
+
+@dataclass(frozen=True)
+class TIC(_Formula):
+    """Takeuchi's criterion, ``-2 LL + 2 tr(J^-1 K)``, for linear models and GLMs.
+
+    J is the (penalised) Fisher information and K the sum of the rows' squared
+    scores. The trace is near k when the family is right.
+
+    References
+    ----------
+    Takeuchi (1976), Suri-Kagaku 153, 12-18.
+    """
+
+    name = "tic"
+    needs = ("score_trace",)
+
+    def __call__(self, fit: FitSummary) -> Column:
+        return -2 * fit.log_likelihood + 2 * fit.statistic("score_trace")
+
+
+@dataclass(frozen=True)
+class Marginal(_Formula):
+    """``-2 ln p(y | X)``, with the coefficients integrated out under their prior.
+
+    For ridge and kernel ridge, ``y ~ N(mean, s^2 (I + K / alpha))`` at the best
+    ``s^2``. Bayesian ridge and Gaussian processes use their own variances.
+
+    References
+    ----------
+    Rasmussen and Williams (2006), Gaussian Processes for Machine Learning, 5.4.
+    """
+
+    name = "marginal"
+    needs = ("marginal",)
+    most_fill = MOST_FILL
+
+    def __call__(self, fit: FitSummary) -> Column:
+        return fit.statistic("marginal")
+
+
+CLASSICAL: tuple[Criterion, ...] = (AIC(), AICc(), BIC(), HQIC())
+_OTHERS = (Vote, AICcLeverage, LOO, EBIC, QAIC, QAICc, Cp, GCV, ICL, TIC, Marginal)
+BY_NAME: dict[str, Any] = {
+    c.name: c for c in (*CLASSICAL, *(kind() for kind in _OTHERS))
+}

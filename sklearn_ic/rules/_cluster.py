@@ -1,0 +1,35 @@
+"""k-means, read as a mixture of round Gaussians with one variance."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .._maths.description import Density
+from .._maths.gaussians import COLLAPSED, log_normal
+from .._maths.target import VARIANCE_FLOOR
+from ._data import Data, guarded
+from ._mixture import mixture_density
+from ._registry import rule_for
+
+
+@rule_for(
+    "KMeans",
+    "MiniBatchKMeans",
+    "BisectingKMeans",
+    how="the centres, the mixing proportions and one variance",
+)
+def _k_means(model: Any, data: Data) -> Density:
+    counts, n = data.rows.counts, data.rows.n_obs
+    squares = np.asarray(model.transform(guarded(model, data.X)), dtype=float) ** 2
+    k, p = model.cluster_centers_.shape
+    shares = np.bincount(squares.argmin(axis=1), counts, minlength=k) / n
+    variance = counts @ squares.min(axis=1) / (n * p)
+    floor = VARIANCE_FLOOR * squares.mean() + 1e-280
+    held = max(variance, floor)
+    joint = log_normal(squares / held, p * np.log(held), p) + np.log(shares + 1e-300)
+    described = mixture_density(joint, k * p + k, np.full((1, p), variance), data)
+    if variance <= floor:
+        described.flag = COLLAPSED
+    return described

@@ -1,0 +1,52 @@
+"""Linear latent-variable models of X."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .._maths.description import Density
+from .._maths.gaussians import COLLAPSED, log_normal, n_full_gaussian
+from .._maths.status import OK
+from .._maths.target import VARIANCE_FLOOR
+from ._data import Data
+from ._mixture import dense
+from ._registry import rule_for
+
+
+def _n_parameters(p: int, k: int, n_noise: int) -> int:
+    """Means, loadings up to a rotation, and noise variances."""
+    return min(p + p * k - k * (k - 1) // 2 + n_noise, n_full_gaussian(p))
+
+
+@rule_for("PCA", "IncrementalPCA", how="the free parameters of probabilistic PCA")
+def _principal_components(model: Any, data: Data) -> Density:
+    """Tipping and Bishop (1999), at the maximum; ``PCA.score`` divides by n - 1."""
+    centred = dense(data) - model.mean_
+    k, p = model.components_.shape
+    squares = (centred @ model.components_.T) ** 2
+    lengths = np.einsum("ij,ij->i", centred, centred)
+    sizes = np.ones(k)
+    if k < p:
+        squares = np.column_stack([squares, lengths - squares.sum(axis=1)])
+        sizes = np.append(sizes, p - k)
+    variances = data.rows.counts @ squares / data.rows.n_obs / sizes
+    floor = VARIANCE_FLOOR * lengths.mean() / p + 1e-280
+    held = np.maximum(variances, floor)
+    return Density(
+        log_normal(squares.clip(0) @ (1 / held), sizes @ np.log(held), p),
+        _n_parameters(p, k, 1),
+        flag=COLLAPSED if variances.min() <= floor else OK,
+    )
+
+
+@rule_for("FactorAnalysis", how="the free parameters")
+def _factor_analysis(model: Any, data: Data) -> Density:
+    k, p = model.components_.shape
+    collapsed = np.any(model.noise_variance_ <= 1e-9 * dense(data).var(axis=0))
+    return Density(
+        model.score_samples(data.X),
+        _n_parameters(p, k, p),
+        flag=COLLAPSED if collapsed else OK,
+    )

@@ -1,0 +1,45 @@
+"""Gaussian processes: linear smoothers, given their kernel."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy.linalg import cho_solve
+
+from .._maths.description import Description
+from ._data import Data
+from ._registry import rule_for
+
+
+@rule_for(
+    "GaussianProcessRegressor",
+    how="the smoother's trace, and each fitted hyperparameter",
+)
+def _regressor(model: Any, data: Data) -> Description:
+    # With two arguments a kernel leaves out its white noise, as it does in predict.
+    signal = model.kernel_(model.X_train_, model.X_train_)
+    precision = cho_solve((model.L_, True), np.eye(len(signal)))
+    leverage = np.einsum("ij,ij->i", signal, precision).clip(0, 1)
+    target = data.target(model)
+    mean_df = leverage.sum() + model.normalize_y * np.mean(
+        1 - signal @ precision.sum(axis=1)
+    )
+    # The noise level is the family's variance, which is counted already.
+    tuned = sum(
+        parameter.n_elements
+        for parameter in model.kernel_.hyperparameters
+        if not parameter.fixed and not parameter.name.endswith("noise_level")
+    )
+
+    def marginal() -> float:
+        scale = np.log(target.y.var(axis=0)).sum() if model.normalize_y else 0.0
+        return -2 * model.log_marginal_likelihood_value_ + data.n_rows * scale
+
+    return Description(
+        df=target.n_outputs * mean_df,
+        leverage=lambda: leverage,
+        extra_df=tuned * (model.optimizer is not None),
+        capacity=np.inf,
+        statistics={"marginal": marginal},
+    )

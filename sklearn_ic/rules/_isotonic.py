@@ -1,0 +1,19 @@
+"""Isotonic regression: Meyer and Woodroofe (2000), Annals of Statistics 28."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .._maths.description import Description
+from ._data import Data
+from ._registry import rule_for
+
+
+@rule_for("IsotonicRegression", how="the number of distinct levels")
+def _isotonic(model: Any, data: Data) -> Description:
+    fitted = np.asarray(model.predict(data.X), dtype=float)
+    levels = np.sort(fitted[data.weights > 0])
+    steps = np.diff(levels) > 1e-10 * np.ptp(levels)
+    return Description(df=1 + steps.sum(), prediction=fitted, capacity=np.inf)

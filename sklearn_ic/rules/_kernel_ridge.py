@@ -1,0 +1,40 @@
+"""Kernel ridge regression: a linear smoother."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from sklearn.metrics.pairwise import pairwise_kernels
+
+from .._maths import Array
+from .._maths.description import Description
+from .._maths.hat import kernel_hat
+from ._data import Data
+from ._linear_model import kernel_log_determinant, marginal_deviance, smoother
+from ._registry import rule_for
+
+
+def training_kernel(model: Any, data: Data) -> Array:
+    options = {"gamma": model.gamma, "degree": model.degree, "coef0": model.coef0}
+    if callable(model.kernel):
+        options = model.kernel_params or {}
+    kernel = pairwise_kernels(
+        data.matrix, metric=model.kernel, filter_params=True, **options
+    )
+    return np.asarray(kernel, dtype=float)
+
+
+@rule_for("KernelRidge", how="the smoother's trace")
+def _kernel_ridge(model: Any, data: Data) -> Description:
+    kernel, target = training_kernel(model, data), data.target(model)
+    ridges = np.broadcast_to(np.ravel(model.alpha), target.n_outputs)
+    hats = {ridge: kernel_hat(kernel, data.weights, ridge) for ridge in set(ridges)}
+    described = smoother([hats[r] for r in ridges], kernel @ model.dual_coef_, np.inf)
+
+    def marginal() -> float:
+        log_det = kernel_log_determinant(kernel, data.weights, ridges[0])
+        return marginal_deviance(target, described.prediction, 0.0, log_det)
+
+    described.statistics = {"marginal": marginal}
+    return described

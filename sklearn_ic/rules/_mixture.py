@@ -1,0 +1,76 @@
+"""Gaussian mixtures."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy.special import logsumexp
+
+from .._maths import Array
+from .._maths.description import Density
+from .._maths.gaussians import (
+    COLLAPSED,
+    has_collapsed,
+    log_normal,
+    rounding_variance,
+    whiten,
+)
+from .._maths.status import OK
+from ._data import Data
+from ._registry import rule_for
+
+
+def mixture_density(joint: Array, df: float, covariances: Array, data: Data) -> Density:
+    """Describe a mixture from ``ln p(x, component)``, one column a component."""
+    X = dense(data)
+    rows = logsumexp(joint, axis=1)
+    collapsed = has_collapsed(
+        X, covariances, data.once("rounding", lambda: rounding_variance(X))
+    )
+    return Density(
+        rows,
+        df,
+        flag=COLLAPSED if collapsed else OK,
+        statistics={"entropy": lambda: data.rows.total(rows - joint.max(axis=1))},
+    )
+
+
+def dense(data: Data) -> Array:
+    X = data.matrix
+    return np.asarray(X.toarray() if hasattr(X, "toarray") else X, dtype=float)
+
+
+@rule_for(
+    "GaussianMixture",
+    "BayesianGaussianMixture",
+    how="the free parameters; for the Bayesian one, of the components in use",
+)
+def _mixture(model: Any, data: Data) -> Density:
+    X, shape = dense(data), model.covariance_type
+    size, p = model.means_.shape
+    covariances = np.asarray(model.covariances_, dtype=float)
+    if shape in ("full", "tied"):
+        covariances = np.broadcast_to(covariances, (size, p, p))
+        parts = [
+            whiten(X, *pair)[:2] for pair in zip(model.means_, covariances, strict=True)
+        ]
+        unregularised = covariances - model.reg_covar * np.eye(p)
+    else:
+        covariances = np.broadcast_to(covariances.reshape(size, -1), (size, p))
+        parts = [
+            ((X - mean) ** 2 @ (1 / variances), np.log(variances).sum())
+            for mean, variances in zip(model.means_, covariances, strict=True)
+        ]
+        unregularised = covariances - model.reg_covar
+    joint = np.array([log_normal(*part, p) for part in parts]).T + np.log(
+        model.weights_ + 1e-300
+    )
+    used = np.ones(size, bool)
+    if type(model).__name__ == "BayesianGaussianMixture":
+        used = np.bincount(joint.argmax(axis=1), minlength=size) > 0
+    k, triangle = used.sum(), p * (p + 1) // 2
+    spreads = {"full": k * triangle, "tied": triangle, "diag": k * p, "spherical": k}[
+        shape
+    ]
+    return mixture_density(joint, k * p + k - 1 + spreads, unregularised[used], data)

@@ -1,0 +1,125 @@
+"""Neighbours and kernel densities, whose leave-one-out is exact."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy.special import logsumexp
+from sklearn.base import clone
+from sklearn.metrics import pairwise_distances_chunked
+
+from .._maths import Array
+from .._maths.description import Density, Description
+from .._maths.gaussians import COLLAPSED, rounding_variance
+from .._maths.status import OK
+from .._maths.target import Target
+from ._data import Data
+from ._registry import rule_for
+
+#: The distances and indices of each training row's nearest rows, itself included.
+Nearest = tuple[Array, Array]
+
+
+def _shares(model: Any, distances: Array) -> Array:
+    if callable(model.weights):
+        shares = np.asarray(model.weights(distances), dtype=float)
+    elif model.weights == "distance":
+        touching = distances == 0
+        inverse = 1 / np.where(touching, 1, distances)
+        shares = np.where(touching.any(axis=1, keepdims=True), touching, inverse)
+    else:
+        shares = np.ones(distances.shape)
+    return shares / shares.sum(axis=1, keepdims=True)
+
+
+def describe_neighbours(
+    model: Any, target: Target, nearest: Nearest, one_more: Nearest
+) -> Description:
+    """Describe a fit from its k nearest rows, and the k + 1 nearest for holdouts."""
+    own = np.arange(len(target.y))[:, None]
+    shares = _shares(model, nearest[0])
+
+    def holdout() -> Array:
+        other = one_more[1] != own
+        other[other.all(axis=1), -1] = False  # hidden behind its own duplicates
+        distances, rows = (part[other].reshape(len(own), -1) for part in one_more)
+        if not rows.size:
+            return target.y
+        mean = np.einsum("ij,ij...->i...", _shares(model, distances), target.y[rows])
+        return mean
+
+    n_free = (
+        target.y.shape[1] - target.n_outputs if target.classes else target.n_outputs
+    )
+    return Description(
+        df=n_free * float(shares[nearest[1] == own].sum()),
+        prediction=np.einsum("ij,ij...->i...", shares, target.y[nearest[1]]),
+        holdout=holdout,
+        capacity=np.inf,
+    )
+
+
+@rule_for("KNeighborsRegressor", "KNeighborsClassifier", how="the smoother's trace")
+def _nearest_neighbours(model: Any, data: Data) -> Description:
+    if model.n_samples_fit_ != data.n_rows:
+        raise ValueError("X must be the rows that the model was fitted on.")
+    k = model.n_neighbors
+    nearest, one_more = (
+        model.kneighbors(data.X, size) for size in (k, min(k + 1, data.n_rows))
+    )
+    return describe_neighbours(model, data.target(model), nearest, one_more)
+
+
+_KERNEL_SHAPES = {
+    "tophat": lambda u: 1.0 * (u < 1),
+    "epanechnikov": lambda u: np.maximum(1 - u * u, 0),
+    "linear": lambda u: np.maximum(1 - u, 0),
+    "cosine": lambda u: np.cos(np.pi / 2 * u) * (u < 1),
+}
+
+
+@rule_for(
+    "KernelDensity",
+    how="the log-likelihood lost by leaving each row out",
+    exactness="estimated",
+)
+def _kernel_density(model: Any, data: Data) -> Density:
+    X, counts = data.matrix.astype(float, copy=False), data.rows.counts
+    peak = (
+        clone(model)
+        .set_params(bandwidth=model.bandwidth_)
+        .fit(X[:1])
+        .score_samples(X[:1])[0]
+    )
+    own = np.minimum(counts, 1) if data.rows.weight_type == "frequency" else counts
+
+    def sums(distances: Array, start: int) -> tuple[Array, Array]:
+        u = distances / model.bandwidth_
+        with np.errstate(divide="ignore"):
+            if model.kernel in _KERNEL_SHAPES:
+                heights = np.log(_KERNEL_SHAPES[model.kernel](u))
+            else:
+                heights = -u * u / 2 if model.kernel == "gaussian" else -u
+            rows = np.arange(start, start + len(u))
+            heights += np.log(counts)
+            heights[rows - start, rows] = np.log(counts[rows] - own[rows])
+            others = logsumexp(heights, axis=1)
+            return np.logaddexp(others, np.log(own[rows])), others
+
+    chunks = pairwise_distances_chunked(
+        X - X.mean(axis=0) * (model.metric == "euclidean"),
+        reduce_func=sums,
+        metric=model.metric,
+        working_memory=16,
+        **(model.metric_params or {}),
+    )
+    everyone, others = map(np.concatenate, zip(*chunks, strict=True))
+    total = counts.sum()
+    has_ties = len(np.unique(X, axis=0)) < len(X)
+    too_narrow = has_ties and model.bandwidth_**2 < 3 * rounding_variance(X).min()
+    return Density(
+        peak + everyone - np.log(total),
+        holdout=peak + others - np.log(np.maximum(total - own, 1e-300)),
+        flag=COLLAPSED if too_narrow else OK,
+    )

@@ -1,0 +1,233 @@
+"""Searches over an estimator's parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from math import prod
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import ParameterGrid, ParameterSampler
+from sklearn.utils import check_scalar
+
+from ._evaluation.plan import configured
+from ._evaluation.unit import fit_plainly
+from ._selection.base import MOST_CANDIDATES, BaseICSearch, Exploration, Task
+from ._selection.delegation import Delegating
+from ._selection.inputs import check_data
+
+
+class _ParameterSearch(Delegating, BaseICSearch):
+    def _candidates(self) -> list[dict[str, Any]]:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Any:
+        """Fit each candidate once on all the rows, and rank them.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame
+            The inputs, which reach the estimator as they are.
+        y : array-like, optional
+            The target; None for a density.
+        **params
+            Passed to the estimator's ``fit``, by name or by metadata routing. The
+            likelihood uses the sample weights that the last step receives.
+
+        Returns
+        -------
+        self
+        """
+        self._search(X, y, params)
+        return self
+
+    def _explore(self, task: Task) -> Exploration:
+        candidates, data = self._candidates(), task.data
+        if not candidates:
+            raise ValueError("No fits were performed: there are no candidates.")
+        # A grid may replace the last step, and with it the kind of model.
+        swaps = (
+            hasattr(self.estimator, "steps")
+            and self.estimator.steps[-1][0] in candidates[0]
+        )
+        check_data(
+            configured(self.estimator, candidates[0]) if swaps else self.estimator, data
+        )
+        task.progress.begin(len(candidates), candidates)
+
+        def fit_candidate(index: int) -> Any:
+            model = configured(self.estimator, candidates[index])
+            return fit_plainly(model, data.X, data.y, data.params)
+
+        outcome = self._evaluate(self.estimator, candidates, data, task)
+        return Exploration(candidates, outcome, fit_candidate, data)
+
+
+class ICSearchCV(_ParameterSearch):
+    """Search a grid of parameters, ranking by an information criterion.
+
+    It takes the place of :class:`~sklearn.model_selection.GridSearchCV`, but fits
+    each candidate once, on all the rows. A criterion such as ``AIC = -2 LL + 2 k``
+    then prices overfitting through the effective degrees of freedom k.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A predictor, a density or a pipeline that ends in one. It is not changed.
+    param_grid : dict or list of dict
+        Parameter names with their values: at most 1,000,000 candidates.
+    scoring : str, Criterion, callable, list or dict, default="auto"
+        A name from :mod:`sklearn_ic.criteria` in any letter case, a criterion
+        object, a callable ``scorer(estimator, X, y)`` for which greater is better,
+        or several of these. ``"auto"`` is AICc with a leverage term for linear
+        smoothers, BIC for parametric densities, and otherwise the one-fit
+        leave-one-out deviance. ``"vote"`` is the majority of AIC, BIC and HQIC.
+    family : str, float or callable, default="auto"
+        The likelihood: "gaussian", "poisson", "gamma", "inverse_gaussian",
+        "laplace", "huber", "categorical", a Tweedie power, or a callable
+        ``(y, prediction)`` that returns each row's log-likelihood. By default it
+        follows each estimator's loss.
+    df : str, float or callable, default="auto"
+        k, dispersion included, as a number or a callable ``(estimator, X, y)``;
+        "perturbation" to estimate it from 30 refits; or "nonzero" to count
+        coefficients. By default each estimator's own rule gives it.
+    weight_type : {"auto", "frequency", "precision"}, default="auto"
+        Whether a sample weight counts repeated rows or divides the dispersion.
+        ``"auto"`` reads whole numbers as frequencies, unless they are the
+        exposures of Poisson rates.
+    share_work : bool, default=True
+        Whether candidates may share decompositions and earlier pipeline steps.
+    n_jobs : int, optional
+        The number of joblib workers.
+    refit : bool, str or callable, default=True
+        Whether to keep the best model. With several scorers, the name of the one
+        that decides or ``"vote"``; or a callable from ``cv_results_`` to an index.
+    verbose : int, default=0
+        1 prints progress and the time left; 2 also prints each candidate.
+    pre_dispatch : int or str, default="2*n_jobs"
+        How many tasks joblib queues ahead.
+    error_score : float or "raise", default=nan
+        The score shown for a failed fit. Such a fit is never chosen.
+    random_state : int, RandomState or None, default=0
+        Seeds the perturbations and probes of estimated degrees of freedom.
+
+    Attributes
+    ----------
+    cv_results_ : dict
+        GridSearchCV's columns, with one split and the negated criterion as the
+        score. Beside them stand ``aic``, ``aicc``, ``bic``, ``hqic``, any other
+        criterion in use, ``log_likelihood``, ``df``, ``df_method``, ``n_obs``,
+        ``status`` and ``reason``; and the deciding criterion's ``rank``, ``delta``
+        and ``weight``.
+    best_estimator_ : estimator
+        The winner, fitted on all the rows.
+    best_index_, best_params_, best_score_
+        Its row, its parameters, and minus its criterion.
+    criterion_ : str
+        The name of the deciding criterion.
+    winners_ : dict
+        The best row under each of "aic", "bic" and "hqic".
+    weight_type_ : str
+        How the sample weights were read.
+    scorer_, multimetric_, n_splits_, refit_time_
+        As in GridSearchCV.
+
+    References
+    ----------
+    Hastie, Tibshirani and Friedman (2009), The Elements of Statistical Learning, 7.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> ICSearchCV(Ridge(), {"alpha": [0.1, 1, 10]}).fit(X, y).best_params_
+    {'alpha': 0.1}
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        param_grid: Any,
+        *,
+        scoring: Any = "auto",
+        family: Any = "auto",
+        df: Any = "auto",
+        weight_type: str = "auto",
+        share_work: bool = True,
+        n_jobs: int | None = None,
+        refit: Any = True,
+        verbose: int = 0,
+        pre_dispatch: int | str = "2*n_jobs",
+        error_score: Any = np.nan,
+        random_state: Any = 0,
+    ) -> None:
+        self._store(locals())
+
+    def _candidates(self) -> list[dict[str, Any]]:
+        grid = ParameterGrid(self.param_grid)
+        parts = (
+            [self.param_grid]
+            if isinstance(self.param_grid, Mapping)
+            else self.param_grid
+        )
+        size = sum(prod(map(len, part.values())) for part in parts)
+        if size > MOST_CANDIDATES:
+            raise ValueError(
+                f"The grid has {size:,} candidates, and the limit is {MOST_CANDIDATES:,}. "
+                "Use RandomizedICSearchCV to try a sample of them."
+            )
+        return list(iter(grid))
+
+
+class RandomizedICSearchCV(_ParameterSearch):
+    """Search a random sample of parameters, ranking by an information criterion.
+
+    It takes the place of :class:`~sklearn.model_selection.RandomizedSearchCV`, and
+    has the attributes of :class:`ICSearchCV`.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A predictor, a density or a pipeline that ends in one.
+    param_distributions : dict or list of dict
+        Parameter names with lists of values, or distributions that have ``rvs``.
+    n_iter : int, default=10
+        The number of candidates, at most 1,000,000.
+    scoring, family, df, weight_type, share_work, n_jobs
+        As for :class:`ICSearchCV`.
+    refit, verbose, pre_dispatch, error_score
+        As for :class:`ICSearchCV`.
+    random_state : int, RandomState or None, default=0
+        Seeds the choice of candidates, and estimated degrees of freedom.
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        param_distributions: Any,
+        *,
+        n_iter: int = 10,
+        scoring: Any = "auto",
+        family: Any = "auto",
+        df: Any = "auto",
+        weight_type: str = "auto",
+        share_work: bool = True,
+        n_jobs: int | None = None,
+        refit: Any = True,
+        verbose: int = 0,
+        pre_dispatch: int | str = "2*n_jobs",
+        error_score: Any = np.nan,
+        random_state: Any = 0,
+    ) -> None:
+        self._store(locals())
+
+    def _candidates(self) -> list[dict[str, Any]]:
+        check_scalar(
+            self.n_iter, "n_iter", Integral, min_val=1, max_val=MOST_CANDIDATES
+        )
+        sampler = ParameterSampler(
+            self.param_distributions, self.n_iter, random_state=self.random_state
+        )
+        return list(iter(sampler))

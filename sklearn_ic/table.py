@@ -1,0 +1,194 @@
+"""The ranked table of a search or a comparison, and its written forms."""
+
+from __future__ import annotations
+
+import html
+import re
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+_SHOWN_ROWS = 15
+_WIDEST_CELL = 60
+_LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "]": "{]}",
+}
+
+
+def format_value(value: Any) -> str:
+    """Write a parameter's value briefly, on one line and without control codes."""
+    text = f"{value:.4g}" if isinstance(value, float | np.floating) else str(value)
+    return "".join(
+        char if char.isprintable() else " " for char in " ".join(text.split())
+    )
+
+
+class ICTable:
+    """Candidates from best to worst, with notes on the result.
+
+    ``search.summary()`` and :func:`compare_models` return one. ``table["aic"]``
+    gives a column and ``len(table)`` the number of rows. Printing shows the first
+    15 rows; the exports hold all, unless given `max_rows`.
+
+    Attributes
+    ----------
+    columns : dict
+        Each column by name, in rank order.
+    criterion : str
+        The criterion that the ranks, `delta` and `weight` refer to.
+    notes : list of str
+        The sentences under the table.
+    """
+
+    def __init__(
+        self, columns: Mapping[str, Any], criterion: str, notes: Sequence[str] = ()
+    ) -> None:
+        self.columns, self.criterion, self.notes = dict(columns), criterion, list(notes)
+
+    def __len__(self) -> int:
+        return len(self.columns["rank"])
+
+    def __getitem__(self, name: str) -> Any:
+        return self.columns[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.columns)
+
+    def __repr__(self) -> str:
+        return self.to_text(_SHOWN_ROWS)
+
+    def _repr_html_(self) -> str:
+        return self.to_html(_SHOWN_ROWS)
+
+    def _is_measure(self, name: str) -> bool:
+        column = self.columns[name]
+        return isinstance(column, np.ndarray) and column.dtype.kind in "if"
+
+    def _rows(self, max_rows: int | None) -> list[list[str]]:
+        """The header and the rows, as text."""
+
+        def cells(name: str, column: Any) -> list[str]:
+            if not self._is_measure(name) or name == "rank":
+                return [format_value(name), *map(format_value, column)]
+            largest = np.abs(column[np.isfinite(column)]).max(initial=0)
+            style = (
+                ".3f"
+                if name == "weight"
+                else ".2f"
+                if largest == 0 or largest >= 0.1
+                else ".3g"
+            )
+            text = (
+                "" if np.isnan(v) else format(v, style if abs(v) < 1e9 else ".3g")
+                for v in column
+            )
+            return [format_value(name), *text]
+
+        written = (
+            cells(name, column[:max_rows]) for name, column in self.columns.items()
+        )
+        return [list(row) for row in zip(*written, strict=True)]
+
+    def _sentences(self, max_rows: int | None) -> list[str]:
+        cut = max_rows is not None and max_rows < len(self)
+        shown = f"; showing {max_rows} of {len(self)} rows" if cut else ""
+        return [
+            format_value(note)
+            for note in (f"Ranked by {self.criterion}{shown}.", *self.notes)
+        ]
+
+    def to_text(self, max_rows: int | None = None) -> str:
+        """Return the table as aligned plain text."""
+        rows = [
+            [
+                cell if len(cell) <= _WIDEST_CELL else cell[: _WIDEST_CELL - 3] + "..."
+                for cell in row
+            ]
+            for row in self._rows(max_rows)
+        ]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        align = [str.rjust if self._is_measure(name) else str.ljust for name in self]
+        lines = [
+            "  ".join(
+                pad(cell, width)
+                for cell, pad, width in zip(row, align, widths, strict=True)
+            ).rstrip()
+            for row in rows
+        ]
+        notes = (
+            textwrap.fill(note, 100, subsequent_indent="  ")
+            for note in self._sentences(max_rows)
+        )
+        return "\n".join([*lines, "", *notes])
+
+    def to_html(self, max_rows: int | None = None) -> str:
+        """Return the table as HTML, with the best row in bold."""
+
+        def escape(text: str) -> str:
+            # Notebooks typeset what stands between dollar signs.
+            return html.escape(text).replace("$", "<span>$</span>")
+
+        def line(row: list[str], tag: str, style: str = "") -> str:
+            sides = ("right" if self._is_measure(name) else "left" for name in self)
+            cells = (
+                f'<{tag} style="text-align:{side};padding:2px 8px">{escape(cell)}</{tag}>'
+                for cell, side in zip(row, sides, strict=True)
+            )
+            return f"<tr{style}>{''.join(cells)}</tr>"
+
+        header, *rows = self._rows(max_rows)
+        body = "".join(
+            line(row, "td", ' style="font-weight:bold"' * (i == 0))
+            for i, row in enumerate(rows)
+        )
+        notes = "<br>".join(map(escape, self._sentences(max_rows)))
+        return (
+            '<div class="tex2jax_ignore mathjax_ignore"><table>'
+            f"<thead>{line(header, 'th')}</thead><tbody>{body}</tbody></table><p>{notes}</p></div>"
+        )
+
+    def to_markdown(self, max_rows: int | None = None) -> str:
+        """Return the table as Markdown."""
+
+        def escape(text: str) -> str:
+            # A lone underscore inside a word is not markup, and is common in names.
+            marked = re.sub(
+                r"[\\`*\[\]|$~#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text
+            )
+            return html.escape(marked, quote=False)
+
+        header, *rows = ([escape(cell) for cell in row] for row in self._rows(max_rows))
+        rule = ["--:" if self._is_measure(name) else ":--" for name in self]
+        lines = (f"| {' | '.join(row)} |" for row in (header, rule, *rows))
+        return "\n".join([*lines, "", *map(escape, self._sentences(max_rows))])
+
+    def to_latex(self, max_rows: int | None = None) -> str:
+        """Return a LaTeX ``tabular`` that needs no package; the notes are comments."""
+
+        def escape(text: str) -> str:
+            return text.translate(str.maketrans(_LATEX))
+
+        header, *rows = (
+            " & ".join(map(escape, row)) + r" \\" for row in self._rows(max_rows)
+        )
+        sides = "".join("r" if self._is_measure(name) else "l" for name in self)
+        notes = (f"% {escape(note)}" for note in self._sentences(max_rows))
+        body = [r"\hline", header, r"\hline", *rows, r"\hline"]
+        return "\n".join(
+            [rf"\begin{{tabular}}{{{sides}}}", *body, r"\end{tabular}", *notes, ""]
+        )
+
+    def to_pandas(self) -> Any:
+        """Return the table as a ``pandas.DataFrame``, with unrounded numbers."""
+        import pandas as pd
+
+        return pd.DataFrame(self.columns)
