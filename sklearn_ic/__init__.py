@@ -1,15 +1,23 @@
 """Model selection by information criteria for scikit-learn."""
 
 from . import criteria, exceptions, rules
+from .average import ICAverage
 from .compare import compare_models
+from .display import ICDisplay
+from .lag import ICLagSearch
 from .rules import register
 from .scorer import information_criteria, make_ic_scorer
 from .search import ICSearchCV, RandomizedICSearchCV
+from .subset import ICSubsetSearch
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "ICAverage",
+    "ICDisplay",
+    "ICLagSearch",
     "ICSearchCV",
+    "ICSubsetSearch",
     "RandomizedICSearchCV",
     "compare_models",
     "criteria",

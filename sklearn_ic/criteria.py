@@ -104,18 +104,21 @@ class AIC(_Formula):
 class AICc(_Formula):
     """``AIC + 2 k (k + 1) / (n - k - 1)``, and +inf where ``n - k - 1 <= 0``.
 
+    With q outputs it is ``-2 LL + 2 k n / (n - d / q - q - 1)``.
+
     References
     ----------
     Hurvich and Tsai (1989), Biometrika 76, 297-307.
+    Bedrick and Tsai (1994), Biometrics 50, 226-231.
     """
 
     name = "aicc"
     most_fill = MOST_FILL
 
     def __call__(self, fit: FitSummary) -> Column:
-        return -2 * fit.log_likelihood + _over(
-            2 * fit.df * fit.n_obs, fit.n_obs - fit.df - 1
-        )
+        q, n = fit.statistic("n_outputs"), fit.n_obs
+        used = np.where(q > 1, fit.statistic("mean_df") / q + q, fit.df)
+        return -2 * fit.log_likelihood + _over(2 * fit.df * n, n - used - 1)
 
 
 @dataclass(frozen=True)
@@ -169,11 +172,7 @@ class AICcLeverage(_Formula):
 
     AICc assumes equal leverages. The added term prices the variance that unequal
     ones cause at new inputs. It is a heuristic of this package, not a published
-    criterion. With several outputs, AICc takes Bedrick and Tsai's form.
-
-    References
-    ----------
-    Bedrick and Tsai (1994), Biometrics 50, 226-231.
+    criterion.
     """
 
     name = "aicc_leverage"
@@ -181,12 +180,10 @@ class AICcLeverage(_Formula):
     most_fill = MOST_FILL
 
     def __call__(self, fit: FitSummary) -> Column:
-        n, outputs = fit.n_obs, fit.statistic("n_outputs")
+        outputs = fit.statistic("n_outputs")
         d = fit.statistic("mean_df") / outputs
-        per_output = np.where(outputs > 1, d + outputs, fit.df)
-        unequal = np.fmax(0, fit.statistic("leverage_sum") - _over(d * d, n - d))
-        penalty = _over(2 * fit.df * n, n - per_output - 1) + outputs * unequal
-        return -2 * fit.log_likelihood + penalty
+        equal = _over(d * d, fit.n_obs - d)
+        return AICc()(fit) + outputs * np.fmax(0, fit.statistic("leverage_sum") - equal)
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,11 @@ from sklearn.utils import check_scalar
 
 from ._evaluation.plan import configured
 from ._evaluation.unit import fit_plainly
-from ._selection.base import MOST_CANDIDATES, BaseICSearch, Exploration, Task
+from ._selection.base import MOST_CANDIDATES, BaseICSearch, Exploration, Inputs, Task
 from ._selection.delegation import Delegating
-from ._selection.inputs import check_data
+from ._selection.inputs import check_data, column_names
+from .rules._pipeline import through_steps
+from .rules._registry import sklearn_name
 
 
 class _ParameterSearch(Delegating, BaseICSearch):
@@ -56,12 +58,31 @@ class _ParameterSearch(Delegating, BaseICSearch):
         )
         task.progress.begin(len(candidates), candidates)
 
-        def fit_candidate(index: int) -> Any:
-            model = configured(self.estimator, candidates[index])
-            return fit_plainly(model, data.X, data.y, data.params)
-
         outcome = self._evaluate(self.estimator, candidates, data, task)
-        return Exploration(candidates, outcome, fit_candidate, data)
+
+        def model(index: int) -> Any:
+            if index in outcome.builders:
+                return outcome.builders[index]()
+            fresh = configured(self.estimator, candidates[index])
+            return fit_plainly(fresh, data.X, data.y, data.params)
+
+        def inputs(index: int, fitted: Any) -> Inputs | None:
+            stage, own, names = None, data, getattr(fitted, "feature_names_in_", None)
+            if sklearn_name(fitted) == "Pipeline":
+                last = fitted.steps[-1][0]
+                if any(name.split("__")[0] != last for name in candidates[index]):
+                    return None
+                stage, own = through_steps(fitted, data)
+                fitted = fitted[-1]
+            if not hasattr(fitted, "coef_"):
+                return None
+            if stage or names is None:
+                names = column_names(own.X)
+            return Inputs(fitted, own, slice(None), list(names))
+
+        return Exploration(
+            candidates, outcome, model, data, outcome.holdouts.__getitem__, inputs
+        )
 
 
 class ICSearchCV(_ParameterSearch):

@@ -6,8 +6,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import partial
-from itertools import groupby
-from os.path import commonprefix
+from itertools import groupby, takewhile
 from typing import Any
 
 import numpy as np
@@ -45,7 +44,8 @@ def evaluate(
     with warnings.catch_warnings():
         if n_workers == 1:
             return _collect(_serially(units, fronts, request), request, pinned, report)
-        depth = len(commonprefix([unit.front for unit in units]))
+        steps = zip(*(unit.front for unit in units), strict=True)
+        depth = sum(1 for _ in takewhile(lambda step: len(set(step)) == 1, steps))
         with suppress(Exception):  # each candidate reports the failure as its own
             if depth:
                 fronts.fit(units[0], depth)

@@ -35,10 +35,13 @@ def log_normal(distances: Array, log_det: float, n_columns: int) -> Array:
 
 
 def rounding_variance(X: Array) -> Array:
-    """The variance that each column's smallest step would add as rounding error."""
+    """The variance of half of each column's smallest step.
+
+    A normal density that is narrower gains likelihood from the steps themselves.
+    """
     steps = np.diff(np.sort(X, axis=0), axis=0)
     least = np.where(steps > 0, steps, np.inf).min(axis=0, initial=np.inf)
-    return np.where(np.isfinite(least), least, 0) ** 2 / 12
+    return np.where(np.isfinite(least), least, 0) ** 2 / 4
 
 
 def has_collapsed(X: Array, covariances: Array, rounding: Array) -> bool:

@@ -32,33 +32,43 @@ def normalised(shares: Array, target: Target) -> Array:
     return np.hstack([part / part.sum(axis=1, keepdims=True) for part in parts])
 
 
-def fit_link(scores: Array, target: Target) -> Callable[[Array], Array]:
-    """Calibrate scores by ``softmax(slope * scores)``, with one slope, at least 0.
+class Link(NamedTuple):
+    """Probabilities from scores, as ``softmax(slope * scores)``."""
+
+    slope: float
+    #: Whether each column of scores is a yes-or-no label of its own.
+    is_multilabel: bool = False
+
+    def __call__(self, scores: Array) -> Array:
+        if self.is_multilabel:
+            return np.hstack(
+                [probabilities(self.slope * column) for column in scores.T]
+            )
+        return probabilities(self.slope * scores)
+
+
+def fit_link(scores: Array, target: Target) -> Link:
+    """Calibrate scores by one slope, which is at least 0.
 
     There is no intercept, so the link keeps the classifier's own decisions. The
     labels are softened as Platt's are, so that separated scores give a finite slope.
     """
-
-    def apply(slope: float, values: Array) -> Array:
-        if len(target.classes) > 1:
-            return np.hstack([probabilities(slope * column) for column in values.T])
-        return probabilities(slope * values)
-
     softened = normalised(target.y + 1 / (1 + target.n_obs / 2), target)
     full = scores.reshape(len(scores), -1)
     if full.shape != softened.shape:
         full = np.stack([0 * full, full], axis=2).reshape(softened.shape)
     size = float(np.abs(full).mean()) or 1.0
 
+    def link(log_slope: float) -> Link:
+        return Link(float(np.exp(log_slope) / size), target.n_outputs > 1)
+
     def gradient(log_slope: float) -> float:
-        gap = apply(np.exp(log_slope) / size, scores) - softened
+        gap = link(log_slope)(scores) - softened
         return float(target.weights @ np.einsum("ij,ij->i", gap, full))
 
-    if gradient(-15) >= 0 or gradient(15) <= 0:
-        slope = 0.0 if gradient(-15) >= 0 else np.exp(15) / size
-    else:
-        slope = np.exp(brentq(gradient, -15, 15, xtol=1e-10)) / size
-    return lambda values: apply(slope, values)
+    if gradient(-15) >= 0:
+        return link(-15)
+    return link(15 if gradient(15) <= 0 else brentq(gradient, -15, 15, xtol=1e-10))
 
 
 class SoftmaxHat(NamedTuple):

@@ -8,7 +8,7 @@ from functools import partial
 from inspect import signature
 from numbers import Integral, Real
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn import get_config
@@ -48,25 +48,33 @@ class Task:
     progress: Progress
 
 
+class Inputs(NamedTuple):
+    """A candidate's last step, and its place among the inputs of all candidates."""
+
+    model: Any
+    data: Data
+    #: Which of `names` its columns are.
+    columns: Any
+    names: Sequence[str]
+
+
 @dataclass
 class Exploration:
     """The candidates that a search tried, and the way to fit any one of them."""
 
     candidates: Sequence[Mapping[str, Any]]
     outcome: Outcome
-    fit_candidate: Callable[[int], Any]
-    #: The rows that the candidates were scored on, as the last step saw them.
+    #: Gives the very fit that was scored if it was kept, else a refit.
+    model: Callable[[int], Any]
+    #: The rows that the candidates were scored on.
     data: Data
-    #: Further fitted attributes, once the best candidate is known.
+    #: Gives a candidate's prediction of each row, as if that had been left out.
+    holdout: Callable[[int], Array]
+    #: Takes a candidate and its model; gives None if their inputs are not alike.
+    inputs: Callable[[int, Any], Inputs | None]
+    #: Gives further fitted attributes, once the best candidate is known.
     attributes: Callable[[Verdict, int], dict[str, Any]] = lambda verdict, best: {}
     columns: dict[str, Any] = field(default_factory=dict)
-    #: Computes a candidate's holdout predictions, where the outcome has none.
-    holdout: Callable[[int], Array] | None = None
-
-    def model(self, index: int) -> Any:
-        """The very fit that was scored if it was kept, else a refit."""
-        kept = self.outcome.builders.get(index)
-        return kept() if kept else self.fit_candidate(index)
 
 
 class BaseICSearch(CallbackSupportMixin, BaseEstimator):
@@ -116,11 +124,10 @@ class BaseICSearch(CallbackSupportMixin, BaseEstimator):
 
     @with_callbacks
     def _search(
-        self, X: Any, y: Any, params: dict[str, Any], for_average: bool = False
+        self, X: Any, y: Any, params: dict[str, Any], holdouts: bool = False
     ) -> Exploration:
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
-        task = self._task(X, y, params, for_average)
+        forget_fit(self)
+        task = self._task(X, y, params, holdouts)
         explored = self._explore(task)
         outcome = explored.outcome
         if len(outcome.errors) == len(outcome.indices):
@@ -132,12 +139,12 @@ class BaseICSearch(CallbackSupportMixin, BaseEstimator):
             np.nan if task.request.raise_errors else self.error_score,
         )
         # Set together, so that an error on the way leaves the search unfitted.
-        fitted = self._fitted_attributes(explored, verdict, task, for_average)
+        fitted = self._fitted_attributes(explored, verdict, task)
         task.progress.end()
         vars(self).update(fitted)
         return explored
 
-    def _task(self, X: Any, y: Any, params: dict[str, Any], for_average: bool) -> Task:
+    def _task(self, X: Any, y: Any, params: dict[str, Any], holdouts: bool) -> Task:
         if self.estimator is not None and (
             isinstance(self.estimator, type) or not hasattr(self.estimator, "fit")
         ):
@@ -159,9 +166,8 @@ class BaseICSearch(CallbackSupportMixin, BaseEstimator):
             scorers=scorers,
             likelihood_optional=not any(scoring.criteria()),
             leaders=scoring.leaders,
-            keep_unseeded=bool(self.refit)
-            and (for_average or scoring.winner_is_unforeseeable),
-            holdouts=for_average,
+            keep_unseeded=bool(self.refit) and scoring.winner_is_unforeseeable,
+            holdouts=holdouts,
             share_work=self.share_work,
             raise_errors=self.error_score == "raise",
         )
@@ -205,7 +211,7 @@ class BaseICSearch(CallbackSupportMixin, BaseEstimator):
         return params, scorers
 
     def _fitted_attributes(
-        self, explored: Exploration, verdict: Verdict, task: Task, for_average: bool
+        self, explored: Exploration, verdict: Verdict, task: Task
     ) -> dict[str, Any]:
         outcome, refit = explored.outcome, self.refit
         results = {
@@ -276,6 +282,12 @@ class BaseICSearch(CallbackSupportMixin, BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return "cv_results_" in vars(self)
+
+
+def forget_fit(estimator: Any) -> None:
+    """Drop the results of an earlier fit, so that a failed one cannot seem fitted."""
+    for name in [name for name in vars(estimator) if name.endswith("_")]:
+        delattr(estimator, name)
 
 
 def _indexable(values: Any) -> Any:

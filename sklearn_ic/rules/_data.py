@@ -171,13 +171,16 @@ class Data:
     def rows(self) -> Target:
         """The target of a density, which only counts the rows."""
         weights, reading = self.sample_weight, self.settings.weight_type
-        if weights is not None and (reading == "precision" or not is_whole(weights)):
+        if reading == "auto":
+            reading = (
+                "frequency" if weights is None or is_whole(weights) else "precision"
+            )
+        if weights is not None and reading == "precision":
             # A density has no one dispersion to divide, so these are relative counts.
-            if reading != "frequency":
-                weights, reading = weights / weights[weights > 0].mean(), "precision"
+            weights = weights / weights[weights > 0].mean()
         ones = np.ones(self.n_rows)
         counts = ones if weights is None else weights
-        return Target(ones, counts, ones, "frequency" if reading == "auto" else reading)
+        return Target(ones, counts, ones, reading)
 
     def _classes(self, estimator: Any) -> tuple[Array, ...]:
         if not hasattr(estimator, "classes_"):

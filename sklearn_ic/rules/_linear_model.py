@@ -17,6 +17,7 @@ from .._maths.status import Flag
 from .._maths.target import Target
 from ._data import Data
 from ._explain import Explained, counted
+from ._family import default_family
 from ._registry import rule_for
 
 _ACTIVE = "the hat trace over the non-zero coefficients"
@@ -213,17 +214,22 @@ def sgd_l1_ratio(model: Any) -> float:
     how="the hat trace under Fisher's working weights",
 )
 def _generalised(model: Any, data: Data) -> Description:
-    power = getattr(
-        model, "power", 1 if type(model).__name__ == "PoissonRegressor" else 2
-    )
-    link = getattr(model, "link", "log")
-    is_log = link == "log" or (link == "auto" and power > 0)
-    eta = linear_predictor(model, data)
-    mean = np.exp(eta) if is_log else eta
-    working = np.abs(mean) ** (2 * is_log - power)
+    mean, working = mean_and_weights(model, linear_predictor(model, data))
     described = dense_fit(model, data, data.weights.sum() * model.alpha, working)
     described.prediction = mean
     return described
+
+
+def has_log_link(model: Any) -> bool:
+    link = getattr(model, "link", "log")
+    return link == "log" or (link == "auto" and model.power > 0)
+
+
+def mean_and_weights(model: Any, eta: Array) -> tuple[Array, Array]:
+    """A GLM's means, and Fisher's working weights."""
+    is_log, power = has_log_link(model), getattr(default_family(model), "power", 0)
+    mean = np.exp(eta) if is_log else eta
+    return mean, np.abs(mean) ** (2 * is_log - power)
 
 
 @rule_for("HuberRegressor", how="the hat trace over the rows that are not outliers")

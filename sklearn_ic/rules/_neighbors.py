@@ -117,7 +117,7 @@ def _kernel_density(model: Any, data: Data) -> Density:
     everyone, others = map(np.concatenate, zip(*chunks, strict=True))
     total = counts.sum()
     has_ties = len(np.unique(X, axis=0)) < len(X)
-    too_narrow = has_ties and model.bandwidth_**2 < 3 * rounding_variance(X).min()
+    too_narrow = has_ties and model.bandwidth_**2 < rounding_variance(X).min()
     return Density(
         peak + everyone - np.log(total),
         holdout=peak + others - np.log(np.maximum(total - own, 1e-300)),

@@ -48,20 +48,32 @@ class Perturbation:
         return measure(fitted, list(refitted))
 
     def _of_labels(self, fitted: Array, refitted: list[Array]) -> float:
-        floor = min(0.5 / self.draws[0].target.n_obs, 1e-4)
-        logs = np.log(np.maximum(refitted, floor))
-        # Other draws are independent of this one's noise, and remove what they share.
-        logs = (logs - logs.mean(axis=0)) / (len(logs) - 1)
-        return float(
-            sum(np.sum(d.noise * log) for d, log in zip(self.draws, logs, strict=True))
-        )
+        target = self.draws[0].target
+        noise = np.array([draw.noise for draw in self.draws])
+        chance = target.y - noise[0]
+        floor = min(0.5 / target.n_obs, 1e-4)
+        moved = np.log(np.maximum(refitted, floor) / np.maximum(chance, floor))
+        for block in target.blocks:
+            moved[..., block] -= moved[..., block].mean(axis=-1, keepdims=True)
+        moved, spread = _without_common(moved), np.sqrt((chance * (1 - chance)).clip(0))
+        df = np.sum(noise * moved) / len(noise)
+        for k, root in enumerate(spread.T):
+            # A linear model's response to these draws has a known mean, so the
+            # error that it shows can be taken out of the estimate.
+            free = root > 0
+            basis = np.linalg.qr(self.pilot.basis[free] * root[free, None])[0]
+            linear = (noise[:, free, k] / root[free]) @ basis
+            seen = np.sum(linear**2) + 1e-300
+            slope = np.sum(linear * ((moved[:, free, k] * root[free]) @ basis)) / seen
+            df -= slope * (seen / len(noise) - basis.shape[1])
+        return float(min(df, target.n_obs * (target.y.shape[1] - target.n_outputs)))
 
     def _of_values(self, fitted: Array, refitted: list[Array]) -> float:
         target = self.draws[0].target
         root = np.sqrt(target.weights)[:, None]
         shape = (len(refitted), len(root), -1)
         noise = np.reshape([draw.noise for draw in self.draws], shape) * root
-        moved = np.reshape(np.array(refitted) - fitted, shape) * root
+        moved = _without_common(np.reshape(np.array(refitted) - fitted, shape) * root)
         # The projection on the inputs has a known trace, so the error that it
         # shows on these draws can be taken out of the estimate.
         basis = self.pilot.basis
@@ -74,6 +86,16 @@ class Perturbation:
         outside = (total - slope * seen) / np.maximum(power - seen, 1e-9 * power)
         df = slope * expected + outside * (power - expected)
         return float(np.count_nonzero(root) * np.sum(df / power))
+
+
+def _without_common(moved: Array) -> Array:
+    """Remove the change that all refits share, such as that of another seed.
+
+    The other draws know nothing of this draw's noise, so the estimate stays unbiased.
+    """
+    others = (moved.sum(axis=0) - moved) / (len(moved) - 1)
+    share = np.sum(moved * others) / (np.sum(others**2) + 1e-300)
+    return moved - np.clip(2 * share - 1, 0, 1) * others
 
 
 def perturbation_for(estimator: Any, data: Data, target: Target) -> Perturbation:

@@ -232,11 +232,16 @@ def _selection_cost(stage: Stage, final: Any) -> float:
     wraps=True,
 )
 def _pipeline(model: Any, data: Data) -> Explanation | DensityExplanation:
-    params = split_params(model, data.params)
-    final_name, final = model.steps[-1]
-    data, stage = data.changed(params=params[final_name]), None
-    for name, step in model.steps[:-1]:
+    stage, data = through_steps(model, data)
+    return behind(stage, model[-1], explain(model[-1], data))
+
+
+def through_steps(pipeline: Any, data: Data) -> tuple[Stage | None, Data]:
+    """Follow the data through a fitted pipeline, up to its last step."""
+    params = split_params(pipeline, data.params)
+    data, stage = data.changed(params=params[pipeline.steps[-1][0]]), None
+    for name, step in pipeline.steps[:-1]:
         if is_active(step):
             stage = Stage(step, params[name], data, stage)
             data = stage.after
-    return behind(stage, final, explain(final, data))
+    return stage, data

@@ -16,19 +16,10 @@ from sklearn import config_context
 from ..._maths import Array
 from ..._maths.design import Design
 from ..._maths.hat import Hat, inverse_root, linear_hat
+from ..._maths.least_squares import compressed
 from ...rules._explain import complete
 from ...rules._linear_model import describe_active, elastic_ridge
 from .protocol import Declined, Job, Shared, linear_member, path_for
-
-
-def _compressed(design: Design, y: Array) -> Array:
-    """A square matrix whose columns have the inner products of those of [X, y]."""
-    cross = design.transposed_times(design.weights * y)
-    gram = np.block([[design.gram, cross[:, None]], [cross, design.weights @ y**2]])
-    if inverse_root(gram) is not None:
-        return np.linalg.cholesky(gram).T
-    both = Design(np.column_stack([design.X, y]), design.weights, design.intercept)
-    return np.asfortranarray(both.triangle())
 
 
 class _ActiveHats:
@@ -114,7 +105,7 @@ def _elastic_net(job: Job) -> Iterator[Shared]:
     if not 0 <= model.l1_ratio <= 1:
         raise Declined
     centre = target.mean * model.fit_intercept
-    small = _compressed(design, target.y - centre)
+    small = np.asfortranarray(compressed(design, target.y - centre))
     stretch = design.total / len(small)
     options = {
         name: getattr(model, name)

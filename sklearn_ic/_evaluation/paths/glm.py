@@ -24,6 +24,7 @@ from ..._maths import Array
 from ..._maths.spectrum import EPS
 from ...rules._explain import explain
 from ...rules._family import default_family
+from ...rules._linear_model import has_log_link
 from ...rules._logistic import class_weights
 from .protocol import Declined, Job, Shared, linear_member, path_for
 
@@ -121,7 +122,7 @@ def _logistic(job: Job) -> Iterator[Shared]:
 def _log_link(job: Job) -> Iterator[Shared]:
     model, data = job.model, job.data
     power, y = getattr(default_family(model), "power", 0), data.values
-    if not power or getattr(model, "link", "log") == "identity" or y.ndim > 1:
+    if not power or not has_log_link(model) or y.ndim > 1:
         raise Declined
     shell = job.shell([y.argmin(), y.argmax()], tol=1e30)
 

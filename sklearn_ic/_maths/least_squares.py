@@ -1,0 +1,142 @@
+"""Least squares on many subsets of columns, from one factorisation."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from . import Array
+from .design import Design
+from .hat import inverse_root
+
+#: A unit column that others explain to within this length adds no rank.
+_NEGLIGIBLE = 1e-9
+
+
+def compressed(design: Design, y: Array) -> Array:
+    """At most p + q rows whose columns have the inner products of those of [X, y]."""
+    y = y.reshape(len(y), -1)
+    weighted = design.weights[:, None] * y
+    cross = design.transposed_times(weighted)
+    gram = np.block([[design.gram, cross], [cross.T, y.T @ weighted]])
+    if not design.is_wide and inverse_root(gram) is not None:
+        return np.linalg.cholesky(gram).T
+    both = Design(np.column_stack([design.X, y]), design.weights, design.intercept)
+    return both.triangle()
+
+
+def _eliminate(states: Array, width: int) -> tuple[Array, Array]:
+    """Project the first rows out of the rest, in each of a batch of matrices."""
+    rank = np.zeros(len(states), int)
+    for _ in range(width):
+        first, states = states[:, 0], states[:, 1:]
+        length = np.einsum("ij,ij->i", first, first)
+        counts = length > _NEGLIGIBLE**2
+        share = (
+            np.einsum("ikj,ij->ik", states, first)
+            * (counts / (length + ~counts))[:, None]
+        )
+        states = states - share[:, :, None] * first[:, None]
+        rank += counts
+    return states, rank
+
+
+class SubsetFits:
+    """The residuals of y on any set of terms, each term being some columns."""
+
+    def __init__(self, design: Design, y: Array, terms: Sequence[Array]) -> None:
+        self.terms, self.mean = terms, design.mean
+        small, p = compressed(design, y), design.n_columns
+        lengths = np.linalg.norm(small[:, :p], axis=0)
+        # What is left of a constant column after centring is round-off.
+        varies = lengths > 1e-12 * np.sqrt(design.total) * np.abs(design.mean)
+        self.scale = np.divide(1, lengths, out=np.zeros(p), where=varies)
+        #: One row for each column of X, of unit length, and one for each output.
+        self.x, self.y = (small[:, :p] * self.scale).T.copy(), small[:, p:].T.copy()
+
+    def columns(self, mask: Array) -> Array:
+        own = [self.terms[term] for term in np.flatnonzero(mask)]
+        return np.concatenate([np.empty(0, int), *own])
+
+    def squares(self, masks: Array) -> tuple[Array, Array]:
+        """Residual cross-products and ranks. Subsets that begin alike share the work."""
+        used = masks.any(axis=0)
+        size = (len(self.columns(used)) + len(self.y)) * self.y.shape[1]
+        if len(masks) > 1 and len(masks) * size > 2e8 and used.sum() > 20:
+            parts = [self.squares(half) for half in np.array_split(masks, 2)]
+            return np.concatenate([p[0] for p in parts]), np.concatenate(
+                [p[1] for p in parts]
+            )
+        states = np.vstack([self.x[self.columns(used)], self.y])[None]
+        rank, state_of = np.zeros(1, int), np.zeros(len(masks), int)
+        for term in np.flatnonzero(used):
+            branch = state_of + len(states) * masks[:, term]
+            taken = np.bincount(branch, minlength=2 * len(states)) > 0
+            out, within = taken.reshape(2, -1)
+            width = len(self.terms[term])
+            reduced, gained = _eliminate(states[within], width)
+            states = np.concatenate([states[out, width:], reduced])
+            rank = np.concatenate([rank[out], rank[within] + gained])
+            state_of = (np.cumsum(taken) - 1)[branch]
+        return np.einsum("ikj,ilj->ikl", states, states)[state_of], rank[state_of]
+
+    def beyond(self, mask: Array) -> tuple[Array, Array, int]:
+        """What a subset leaves unexplained of each column and of y, and its rank."""
+        _, singular, axes = np.linalg.svd(
+            self.x[self.columns(mask)], full_matrices=False
+        )
+        axes = axes[singular > _NEGLIGIBLE]
+        return (
+            self.x - (self.x @ axes.T) @ axes,
+            self.y - (self.y @ axes.T) @ axes,
+            len(axes),
+        )
+
+    def one_step(self, centre: Array, masks: Array) -> tuple[Array, Array]:
+        """As `squares`, for subsets that differ from `centre` by one term."""
+        x, y, rank = self.beyond(centre)
+        changed = (masks != centre).argmax(axis=1)
+        widths = np.array([len(self.terms[term]) for term in changed])
+        squares, ranks = (
+            np.empty((len(masks), len(y), len(y))),
+            np.empty(len(masks), int),
+        )
+        own, drops = self.columns(centre), centre[changed]
+        root = inverse_root(self.x[own] @ self.x[own].T) if drops.any() else None
+        if root is None and drops.any():
+            squares[drops], ranks[drops] = self.squares(masks[drops])
+        for width in set(widths):
+            for is_drop in (False, True) if root is not None else (False,):
+                rows = np.flatnonzero((widths == width) & (drops == is_drop))
+                columns = np.array([self.terms[t] for t in changed[rows]], int).reshape(
+                    -1, width
+                )
+                if root is not None and is_drop:
+                    # In the subset's own orthonormal axes, these rows of the inverse
+                    # factor span what only the dropped term supplies.
+                    position = np.searchsorted(own, columns)
+                    lost = np.linalg.qr(root[position].transpose(0, 2, 1))[0]
+                    part = (self.y @ self.x[own].T @ root) @ lost
+                    squares[rows], ranks[rows] = (
+                        y @ y.T + part @ part.transpose(0, 2, 1),
+                        rank - width,
+                    )
+                else:
+                    both = np.concatenate(
+                        [x[columns], np.broadcast_to(y, (len(rows), *y.shape))], 1
+                    )
+                    left, gained = _eliminate(both, width)
+                    squares[rows], ranks[rows] = (
+                        left @ left.transpose(0, 2, 1),
+                        rank + gained,
+                    )
+        return squares, ranks
+
+    def coefficients(self, mask: Array) -> tuple[Array, int]:
+        """The coefficients of a subset's columns, one row each, and their rank."""
+        own = self.columns(mask)
+        solution, _, rank, _ = np.linalg.lstsq(
+            self.x[own].T, self.y.T, rcond=_NEGLIGIBLE
+        )
+        return solution * self.scale[own, None], int(rank)

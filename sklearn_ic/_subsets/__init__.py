@@ -1,0 +1,1 @@
+"""Propose and score subsets of terms, for the subset search and the lag search."""

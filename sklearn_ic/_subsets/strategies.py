@@ -1,0 +1,172 @@
+"""Ways of proposing subsets."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .._maths import Array
+from .._maths.status import tiers
+from .._maths.summary import stack
+from .._maths.target import VARIANCE_FLOOR
+from .._selection.base import MOST_CANDIDATES
+from ..criteria import AIC, BIC, EBIC, GCV, HQIC, AICc, Criterion, Vote
+from .branch_and_bound import BranchAndBound, OutOfBudget
+from .ledger import Ledger
+from .scorers import LeastSquaresScorer
+from .space import Space
+
+STRATEGIES = (
+    "auto",
+    "exhaustive",
+    "branch_and_bound",
+    "forward",
+    "backward",
+    "stepwise",
+)
+#: The criteria that are ``n ln RSS`` plus a function of the size.
+_BOUNDABLE = (AIC, AICc, BIC, HQIC, EBIC, GCV, Vote)
+#: In nodes of twenty free columns: some seconds unasked, some minutes on request.
+_AUTO_BUDGET, _ASKED_BUDGET = 3e6, 2e8
+_MOST_BOUNDED_COLUMNS = 200
+
+
+@dataclass
+class Course:
+    """What a strategy did."""
+
+    strategy: str
+    is_optimal: bool
+    #: The rows that each greedy run passed through, by its start.
+    paths: dict[str, list[int]] = field(default_factory=dict)
+
+
+def explore(strategy: str, ledger: Ledger, space: Space) -> Course:
+    progress = ledger.task.progress
+    if strategy in ("auto", "exhaustive"):
+        limit = ledger.scorer.affordable if strategy == "auto" else MOST_CANDIDATES
+        # Each subset also takes one byte a term.
+        masks = space.every_subset(min(limit, 200_000_000 // len(space.kept)))
+        if masks is not None:
+            progress.begin(len(masks))
+            ledger.add_new(masks)
+            return Course("exhaustive", True)
+        if strategy == "exhaustive":
+            raise ValueError(
+                f"An exhaustive search of {len(space.kept)} terms has too many subsets; "
+                f"the limit is {MOST_CANDIDATES:,}. Use strategy='branch_and_bound', which "
+                "is exact for least squares, or 'stepwise', or set max_terms."
+            )
+    criterion = _boundable_criterion(ledger)
+    if strategy == "branch_and_bound" and criterion is None:
+        raise ValueError(
+            "Branch and bound needs LinearRegression with one output, at most "
+            f"{_MOST_BOUNDED_COLUMNS} columns, share_work=True, and one of AIC, AICc, BIC, "
+            "HQIC, EBIC, GCV or the vote. Use strategy='exhaustive' or 'stepwise'."
+        )
+    progress.begin(None)
+    greedy = strategy if strategy in ("forward", "backward") else "stepwise"
+    paths = _greedy(greedy, ledger, space)
+    if criterion is None or strategy == greedy:
+        return Course(greedy, False, paths)
+    ends = ledger.masks[[path[-1] for path in paths.values()]]
+    tree = _tree(
+        criterion, ledger, space, _AUTO_BUDGET if strategy == "auto" else _ASKED_BUDGET
+    )
+    try:
+        rows, is_optimal = ledger.rows(tree.run(ends)), True
+    except OutOfBudget:
+        if strategy != "auto":
+            raise ValueError(
+                "Branch and bound could not finish within its limit of nodes. Use "
+                "strategy='auto' for the best subset that can be found, or set max_terms."
+            ) from None
+        rows, is_optimal = ledger.rows(np.concatenate([ends, *tree.found])), False
+    # The winner's neighbours give the term weights their main rivals.
+    _walk(ledger, space, ledger.masks[rows[ledger.ranking(rows).best]], True, True)
+    return Course("branch_and_bound" if is_optimal else "stepwise", is_optimal, paths)
+
+
+def _greedy(strategy: str, ledger: Ledger, space: Space) -> dict[str, list[int]]:
+    full, scorer = np.ones_like(space.kept), ledger.scorer
+    has_room = scorer.data.X.shape[1] + 2 < scorer.data.target(scorer.estimator).n_obs
+    if (
+        strategy == "backward"
+        and not has_room
+        and isinstance(scorer, LeastSquaresScorer)
+    ):
+        raise ValueError(
+            "Backward search starts from all the terms, and there are too few rows to "
+            "fit them. Use strategy='forward' or 'stepwise'."
+        )
+    if has_room and any(
+        criterion.is_relative for criterion in ledger.task.scoring.criteria()
+    ):
+        ledger.rows(full[None])
+    paths, both = {}, strategy == "stepwise"
+    if strategy != "backward":
+        paths["empty"] = _walk(ledger, space, space.kept, True, both)
+    # From the top, a walk scores about half the square of the number of terms.
+    if strategy == "backward" or (
+        both and has_room and len(full) ** 2 <= 2 * scorer.affordable
+    ):
+        paths["full"] = _walk(ledger, space, full, both, True)
+    return paths
+
+
+def _walk(
+    ledger: Ledger, space: Space, start: Array, add: bool, drop: bool
+) -> list[int]:
+    """Take the best single step until none improves the criterion."""
+    path = ledger.rows(start[None])
+    while True:
+        mask = ledger.masks[path[-1]]
+        moves = space.neighbours(mask, add, drop)
+        if not len(moves):
+            return path
+        rows = ledger.rows(moves, mask)
+        if mask.sum() <= space.most:
+            rows.insert(0, path[-1])
+        best = rows[ledger.ranking(rows).best]
+        if best in path:
+            return path
+        path.append(best)
+
+
+def _boundable_criterion(ledger: Ledger) -> Criterion | None:
+    scorer, scoring = ledger.scorer, ledger.task.scoring
+    criterion = (
+        scoring.entries[scoring.deciding(list(scoring.entries))]
+        if not scoring.scorers
+        else None
+    )
+    suits = (
+        isinstance(scorer, LeastSquaresScorer)
+        and scorer.target.n_outputs == 1
+        and scorer.data.X.shape[1] <= _MOST_BOUNDED_COLUMNS
+    )
+    return criterion if suits and type(criterion) in _BOUNDABLE else None
+
+
+def _tree(
+    criterion: Criterion, ledger: Ledger, space: Space, budget: float
+) -> BranchAndBound:
+    """Read the penalty off the criterion itself, at one fixed RSS."""
+    scorer = ledger.scorer
+    assert isinstance(scorer, LeastSquaresScorer)
+    shape = (scorer.data.X.shape[1] + 1, len(space.kept) + 1)
+    rank, n_terms = np.indices(shape).reshape(2, -1)
+    n, total = scorer.target.n_obs, scorer.target.n_obs * scorer.target.spread
+    fits = stack(
+        [
+            ledger.with_size(
+                scorer.summarise(np.full((len(rank), 1, 1), total), rank), n_terms
+            )
+        ]
+    )
+    penalty = criterion.as_deviance(criterion.values(fits), fits) - n * np.log(total)
+    penalty[(tiers(fits, criterion.most_fill) > 0) | (n_terms > space.most)] = np.inf
+    return BranchAndBound(
+        scorer.fits, space, penalty.reshape(shape), n, VARIANCE_FLOOR * total, budget
+    )

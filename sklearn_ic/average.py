@@ -1,0 +1,273 @@
+"""Prediction with a weighted mix of a search's candidates."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.special import logsumexp
+from sklearn.base import (
+    BaseEstimator,
+    MetaEstimatorMixin,
+    clone,
+    is_classifier,
+    is_regressor,
+)
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from ._compat import router_owner
+from ._maths import Array
+from ._maths.softmax import Link, fit_link
+from ._maths.target import Target
+from ._selection.base import BaseICSearch, Exploration, forget_fit
+from ._selection.delegation import copy_tags
+from ._selection.mixing import averaged_coefficients, mixing_weights
+from .lag import ICLagSearch
+from .rules._predictions import class_scores, has_probabilities, shaped
+
+
+def _role(search: Any) -> str:
+    if isinstance(search, ICLagSearch):
+        return "series"
+    model = getattr(search, "best_estimator_", search)
+    return (
+        "classifier"
+        if is_classifier(model)
+        else "regressor"
+        if is_regressor(model)
+        else "density"
+    )
+
+
+def _only_for(*roles: str) -> Callable[[Any], Any]:
+    return available_if(
+        lambda self: _role(getattr(self, "search_", self.search)) in roles
+    )
+
+
+class ICAverage(MetaEstimatorMixin, BaseEstimator):
+    """Predict with a weighted mix of a search's candidates, ``sum w_m f_m(x)``.
+
+    Means, probabilities, densities and forecasts are mixed on their own scale.
+    Candidates that were set aside get no weight.
+
+    Parameters
+    ----------
+    search : search
+        An :class:`ICSearchCV`, :class:`RandomizedICSearchCV`,
+        :class:`ICSubsetSearch` or :class:`ICLagSearch`. A clone is fitted.
+    weights : {"auto", "akaike", "stacking"}, default="auto"
+        "akaike" is proportional to ``exp(-delta / 2)`` of the search's criterion.
+        "stacking" minimises the loss of the mixed one-fit holdout predictions of
+        the best 100 candidates. "auto" suits prediction best.
+
+    Attributes
+    ----------
+    search_ : search
+        The fitted search.
+    estimators_ : list
+        The members: the candidates whose weight is at least 0.001, or 1e-8 for
+        Akaike weights.
+    weights_ : ndarray
+        Their weights, which sum to one.
+    indices_ : ndarray
+        Their rows in ``search_.cv_results_``.
+    coef_, intercept_ : ndarray
+        For linear members on like inputs: the full average, in which an absent
+        term counts as zero. A GLM's are on the scale of its link.
+    coef_se_, intercept_se_ : ndarray
+        Unconditional standard errors, ``sqrt(sum w (var + (b - mean)^2))``. They
+        are NaN where a member has no formula for its variance.
+    conditional_coef_, conditional_coef_se_ : ndarray
+        The same, over only the members that have each column.
+    coef_names_ : list of str
+        The names of the coefficients' columns.
+
+    References
+    ----------
+    Burnham and Anderson (2004), Sociological Methods and Research 33, 261-304.
+    Breiman (1996), Machine Learning 24, 49-64.
+    """
+
+    search_: Any
+    estimators_: list[Any]
+    weights_: Array
+    indices_: Array
+    output_classes_: list[Array]
+    link_slopes_: list[float | None]
+
+    def __init__(self, search: Any, *, weights: str = "auto") -> None:
+        self.search, self.weights = search, weights
+
+    def fit(self, X: Any, y: Any = None, **params: Any) -> ICAverage:
+        """Run the search, weigh its candidates, and fit those that count.
+
+        Parameters
+        ----------
+        X, y : array-like
+            As for the search's ``fit``. Around a lag search they are the series
+            and its exogenous columns, in that order.
+        **params
+            Passed to the search's ``fit``.
+
+        Returns
+        -------
+        self
+        """
+        forget_fit(self)
+        if not isinstance(self.search, BaseICSearch):
+            raise TypeError(
+                f"search must be one of this package's searches; got {self.search!r}."
+            )
+        if self.weights not in ("auto", "akaike", "stacking"):
+            raise ValueError(
+                f"weights must be 'auto', 'akaike' or 'stacking'; got {self.weights!r}."
+            )
+        search = clone(self.search)
+        if not search.refit:
+            raise ValueError(
+                "ICAverage needs a search that makes a choice: do not set refit=False."
+            )
+        wants_holdouts = self.weights != "akaike" or _role(search) == "classifier"
+        explored = search._search(X, y, params, holdouts=wants_holdouts)
+        is_density = _role(search) == "density"
+        target = (
+            explored.data.rows
+            if is_density
+            else explored.data.target(search.best_estimator_)
+        )
+        weights = mixing_weights(
+            self.weights, search.cv_results_, explored, target, is_density
+        )
+        indices = np.flatnonzero(weights)
+        members = [
+            search.best_estimator_ if i == search.best_index_ else explored.model(i)
+            for i in indices
+        ]
+        fitted = {
+            "search_": search,
+            "estimators_": members,
+            "weights_": weights[indices],
+            "indices_": indices,
+            **averaged_coefficients(
+                map(explored.inputs, indices, members), weights[indices]
+            ),
+        }
+        if target.classes:
+            fitted["output_classes_"] = list(target.classes)
+            fitted["link_slopes_"] = [
+                None
+                if has_probabilities(model)
+                else _slope(model, X, explored, index, target)
+                for index, model in zip(indices, members, strict=True)
+            ]
+        for name in ("classes_", "n_features_in_", "feature_names_in_"):
+            if hasattr(search, name):
+                fitted[name] = getattr(search, name)
+        vars(self).update(fitted)
+        return self
+
+    def _mix(self, outputs: Iterable[Array]) -> Array:
+        pairs = zip(self.weights_, outputs, strict=True)
+        total = next(pairs)
+        mixed = total[0] * total[1]
+        for weight, output in pairs:
+            mixed += weight * np.reshape(output, mixed.shape)
+        return mixed
+
+    def _probabilities(self, X: Any) -> tuple[Array, Target]:
+        check_is_fitted(self)
+        n_rows = X.shape[0] if hasattr(X, "shape") else len(np.asarray(X, dtype=object))
+        layout = Target.read(
+            np.empty((n_rows, sum(map(len, self.output_classes_)))),
+            None,
+            "auto",
+            tuple(self.output_classes_),
+        )
+        outputs = (
+            shaped(model.predict_proba(X), layout)
+            if slope is None
+            else Link(slope, layout.n_outputs > 1)(class_scores(model, X, layout))
+            for model, slope in zip(self.estimators_, self.link_slopes_, strict=True)
+        )
+        return self._mix(outputs), layout
+
+    @_only_for("regressor", "classifier")
+    def predict(self, X: Any) -> Array:
+        """Return the mixed mean, or the class with the largest mixed probability."""
+        check_is_fitted(self)
+        if _role(self.search_) == "regressor":
+            return self._mix(
+                np.asarray(model.predict(X), dtype=float) for model in self.estimators_
+            )
+        p, layout = self._probabilities(X)
+        chosen = [
+            own[p[:, block].argmax(axis=1)]
+            for own, block in zip(layout.classes, layout.blocks, strict=True)
+        ]
+        return chosen[0] if len(chosen) == 1 else np.column_stack(chosen)
+
+    @_only_for("classifier")
+    def predict_proba(self, X: Any) -> Any:
+        """Return the mixed class probabilities, in the form of the members' own."""
+        p, layout = self._probabilities(X)
+        if layout.n_outputs == 1:
+            return p
+        return (
+            [p[:, block] for block in layout.blocks]
+            if isinstance(self.search_.classes_, list)
+            else p[:, 1::2]
+        )
+
+    @_only_for("density")
+    def score_samples(self, X: Any) -> Array:
+        """Return the log of the mixed density, for members that have this method."""
+        check_is_fitted(self)
+        logs = [model.score_samples(X) for model in self.estimators_]
+        return logsumexp(logs, axis=0, b=self.weights_[:, None])
+
+    @_only_for("series")
+    def forecast(self, steps: int = 1, X: Any = None) -> Any:
+        """Return the mix of the members' forecasts; see :meth:`ICLagSearch.forecast`."""
+        check_is_fitted(self)
+        search = self.search_
+        futures = (
+            search._future(model, search.cv_results_["params"][index]["lag"], steps, X)
+            for index, model in zip(self.indices_, self.estimators_, strict=True)
+        )
+        return search._dressed(self._mix(futures))
+
+    @_only_for("regressor", "classifier", "density")
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Return R-squared, accuracy or the mean log density."""
+        check_is_fitted(self)
+        if _role(self.search_) == "density":
+            return float(np.average(self.score_samples(X), weights=sample_weight))
+        metric = r2_score if _role(self.search_) == "regressor" else accuracy_score
+        return metric(y, self.predict(X), sample_weight=sample_weight)
+
+    def get_metadata_routing(self) -> Any:
+        """Return the router that sends metadata to the search."""
+        router = MetadataRouter(owner=router_owner(self)).add_self_request(self)
+        return router.add(
+            search=self.search,
+            method_mapping=MethodMapping().add(caller="fit", callee="fit"),
+        )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = copy_tags(super().__sklearn_tags__(), self.search)
+        tags.transformer_tags = None
+        return tags
+
+
+def _slope(
+    model: Any, X: Any, explored: Exploration, index: int, target: Target
+) -> float:
+    """Calibrate scores to be as sure as the member's holdout probabilities are."""
+    softened = replace(target, y=explored.holdout(index))
+    return fit_link(class_scores(model, X, target), softened).slope

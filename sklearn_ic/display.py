@@ -1,0 +1,273 @@
+"""Plots of a search."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from ._maths import Array
+from ._selection.report import SET_ASIDE, candidate_columns, candidate_label
+from .table import format_value
+
+_KINDS = ("auto", "curve", "heatmap", "weights", "terms")
+
+
+def _text(value: Any, width: int = 50) -> str:
+    """A label that Matplotlib will not read as mathematics."""
+    text = format_value(value)
+    return (text if len(text) <= width else text[: width - 3] + "...").replace(
+        "$", r"\$"
+    )
+
+
+class ICDisplay:
+    """Plot the criteria, weights or terms of a search. Needs Matplotlib.
+
+    Make one with :meth:`from_search`. Candidates that were set aside are left out.
+
+    Parameters
+    ----------
+    results : dict
+        The search's ``cv_results_``.
+    criterion : str
+        The name of its deciding criterion.
+
+    Attributes
+    ----------
+    ax_ : matplotlib Axes
+    figure_ : matplotlib Figure
+    lines_ : list of Line2D
+        For a curve, one line a criterion.
+    im_ : AxesImage
+        For a heat map or a plot of terms.
+    bars_ : BarContainer
+        For a plot of weights.
+    """
+
+    def __init__(self, results: Mapping[str, Any], criterion: str) -> None:
+        self.results, self.criterion = results, criterion
+
+    @classmethod
+    def from_search(cls, search: Any, **options: Any) -> ICDisplay:
+        """Plot a fitted search.
+
+        Parameters
+        ----------
+        search : search
+            Any fitted search of this package.
+        **options
+            Passed to :meth:`plot`: `ax`, `kind`, `param`, `criteria` and `top`.
+
+        Returns
+        -------
+        ICDisplay
+        """
+        check_is_fitted(search)
+        return cls(search.cv_results_, search.criterion_).plot(**options)
+
+    def plot(
+        self,
+        ax: Any = None,
+        *,
+        kind: str = "auto",
+        param: str | Sequence[str] | None = None,
+        criteria: Sequence[str] | None = None,
+        top: int = 15,
+    ) -> ICDisplay:
+        """Draw the plot.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            Where to draw; by default, a new figure.
+        kind : {"auto", "curve", "heatmap", "weights", "terms"}, default="auto"
+            "auto" is the terms of a subset search, a curve for one parameter, a
+            heat map for two, and otherwise the weights.
+        param : str or pair of str, optional
+            The parameters along the axes. Each point shows the best candidate over
+            the other parameters.
+        criteria : list of str, optional
+            The curves to draw; by default the deciding criterion, AIC, BIC and HQIC.
+        top : int, default=15
+            How many candidates a plot of weights or terms shows.
+
+        Returns
+        -------
+        self
+        """
+        labels = candidate_columns(self.results)
+        varied = [
+            name for name, own in labels.items() if len(set(map(format_value, own))) > 1
+        ]
+        params = [param] if isinstance(param, str) else list(param or varied)
+        if kind == "auto":
+            kind = (
+                "terms"
+                if "terms" in self.results
+                else {1: "curve", 2: "heatmap"}.get(len(params), "weights")
+            )
+        if kind not in _KINDS or (kind == "terms" and "terms" not in self.results):
+            raise ValueError(
+                f"kind must be one of {_KINDS}, and 'terms' needs a subset search; got {kind!r}."
+            )
+        count = {"curve": 1, "heatmap": 2}.get(kind)
+        if count and (len(params) != count or not set(params) <= labels.keys()):
+            raise ValueError(
+                f"A {kind} needs param= to name {count} of {list(labels)}; got {params}."
+            )
+        try:
+            import matplotlib.pyplot as plt
+        except ImportError as error:
+            raise ImportError(
+                "ICDisplay needs Matplotlib: pip install matplotlib."
+            ) from error
+        self.ax_ = ax or plt.subplots(layout="constrained")[1]
+        self.figure_ = self.ax_.figure
+        best = np.argsort(self.results["rank"], kind="stable")
+        best = best[self._in_race[best]][:top]
+        if kind == "curve":
+            default = [self.criterion] + ["aic", "bic", "hqic"] * (
+                self.criterion not in ("gcv", "cp") and self.criterion in self.results
+            )
+            self._curve(params[0], list(dict.fromkeys(criteria or default)))
+        elif kind == "heatmap":
+            self._heatmap(*params)
+        elif kind == "weights":
+            self._weights(best, [candidate_label(labels, row) for row in best])
+        else:
+            self._terms(best)
+        return self
+
+    @property
+    def _in_race(self) -> Array:
+        sound = ~np.isin(self.results["status"], SET_ASIDE)
+        return sound if sound.any() else self.results["status"] != "failed"
+
+    def _axis(self, name: str) -> tuple[list[Any], Array, bool]:
+        """A parameter's distinct values, each candidate's place, and if they are numbers."""
+        rows = self.results["params"]
+        values = [params[name] for params in rows if name in params]
+        numeric = all(
+            isinstance(v, Real) and not isinstance(v, bool) and np.isfinite(float(v))
+            for v in values
+        )
+        key: Any = (lambda value: value) if numeric else format_value
+        levels = (
+            sorted(set(values)) if numeric else list(dict.fromkeys(map(key, values)))
+        )
+        place = {level: position for position, level in enumerate(levels)}
+        return (
+            levels,
+            np.array([place[key(p[name])] if name in p else -1 for p in rows]),
+            numeric,
+        )
+
+    def _least(
+        self, values: Array, places: tuple[Array, ...], shape: tuple[int, ...]
+    ) -> Array:
+        shown = (
+            self._in_race & np.isfinite(values) & np.all(np.array(places) >= 0, axis=0)
+        )
+        least = np.full(shape, np.nan)
+        np.fmin.at(least, tuple(place[shown] for place in places), values[shown])
+        return least
+
+    def _curve(self, name: str, criteria: list[str]) -> None:
+        ax, (levels, place, numeric) = self.ax_, self._axis(name)
+        x = np.array(levels, dtype=float) if numeric else np.arange(len(levels))
+        self.lines_ = []
+        for criterion in criteria:
+            key = criterion if criterion in self.results else criterion.lower()
+            if key not in self.results and criterion != self.criterion:
+                raise ValueError(
+                    f"The search did not compute the criterion {criterion!r}."
+                )
+            y = self._least(
+                self.results.get(key, self.results["delta"]), (place,), x.shape
+            )
+            decides = criterion == self.criterion
+            style = {
+                "lw": 2.2 if decides else 1.2,
+                "ls": "-" if numeric else ":",
+                "marker": "." * (len(x) < 25),
+            }
+            (line,) = ax.plot(x, y, label=_text(criterion), zorder=2 + decides, **style)
+            self.lines_.append(line)
+            if not np.isnan(y).all():
+                low = np.nanargmin(y)
+                ax.scatter(
+                    x[low],
+                    y[low],
+                    s=70,
+                    color=line.get_color(),
+                    edgecolor="black",
+                    zorder=4,
+                )
+        if not numeric:
+            ax.set_xticks(x, [_text(level, 25) for level in levels])
+        elif x[0] > 0 and x[-1] >= 30 * x[0] and np.median(x) < (x[0] + x[-1]) / 4:
+            ax.set_xscale("log")
+        elif np.all(x == x.round()):
+            ax.locator_params(axis="x", integer=True)
+        ax.set(xlabel=_text(name), ylabel="criterion (lower is better)")
+        ax.legend(self.lines_, map(_text, criteria))
+
+    def _heatmap(self, across: str, up: str) -> None:
+        from matplotlib.colors import PowerNorm
+
+        ax, (columns, x, _), (rows, y, _) = self.ax_, self._axis(across), self._axis(up)
+        delta = self._least(self.results["delta"], (y, x), (len(rows), len(columns)))
+        # A square-root scale keeps the region near the best from being one colour.
+        norm = PowerNorm(0.5, vmin=0)
+        self.im_ = ax.imshow(
+            delta, origin="lower", aspect="auto", cmap="viridis_r", norm=norm
+        )
+        self.figure_.colorbar(
+            self.im_, ax=ax, label=f"{_text(self.criterion)} above the best"
+        )
+        if not np.isnan(delta).all():
+            row, column = np.unravel_index(np.nanargmin(delta), delta.shape)
+            ax.scatter(column, row, marker="*", s=200, color="white", edgecolor="black")
+        for axis, levels, name in ((ax.xaxis, columns, across), (ax.yaxis, rows, up)):
+            ticks = range(0, len(levels), -(-len(levels) // 8))
+            axis.set_ticks(ticks, [_text(levels[tick], 25) for tick in ticks])
+            axis.set_label_text(_text(name))
+
+    def _weights(self, rows: Array, labels: list[str]) -> None:
+        self.bars_ = self.ax_.barh(np.arange(len(rows)), self.results["weight"][rows])
+        self.ax_.set_yticks(np.arange(len(rows)), [_text(label) for label in labels])
+        self.ax_.set(
+            xlabel=f"weight by {_text(self.criterion)}", ylim=(len(rows) - 0.4, -0.6)
+        )
+
+    def _terms(self, rows: Array) -> None:
+        ax, subsets = self.ax_, [self.results["terms"][row] for row in rows]
+        names = list(dict.fromkeys(term for subset in subsets for term in subset)) or [
+            "(none)"
+        ]
+        weights = np.nan_to_num(self.results["weight"][rows])
+        cells = np.where(
+            [[name in subset for name in names] for subset in subsets],
+            weights[:, None],
+            np.nan,
+        )
+        self.im_ = ax.imshow(
+            cells, aspect="auto", cmap="viridis_r", vmin=0, vmax=weights.max() or 1
+        )
+        self.figure_.colorbar(self.im_, ax=ax, label="weight of the subset")
+        ax.set_xticks(
+            range(len(names)),
+            [_text(name, 25) for name in names],
+            rotation=45,
+            ha="right",
+        )
+        ax.set_yticks(
+            range(len(rows)), [f"{delta:.1f}" for delta in self.results["delta"][rows]]
+        )
+        ax.set_ylabel(f"{_text(self.criterion)} above the best")
+        ax.hlines(np.arange(len(rows)) + 0.5, -0.5, len(names) - 0.5, color="white")
+        ax.vlines(np.arange(len(names)) + 0.5, -0.5, len(rows) - 0.5, color="white")

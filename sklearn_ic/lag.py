@@ -1,0 +1,392 @@
+"""The search for the order of an autoregression."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+from sklearn.base import is_regressor
+from sklearn.linear_model import LinearRegression
+from sklearn.multioutput import MultiOutputRegressor
+from sklearn.utils import check_scalar, get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from ._maths import Array
+from ._maths.families import Gaussian
+from ._selection.base import BaseICSearch, Exploration, Inputs, Task
+from ._selection.inputs import column_names
+from ._selection.results import Verdict
+from ._subsets.ledger import Ledger
+from ._subsets.scorers import PlainScorer, scorer_for, take_columns
+from ._subsets.series import continued, lagged, read_calendar, read_series
+from .criteria import AICc, Criterion
+from .rules._data import Data
+from .rules._family import default_family
+from .rules._registry import sklearn_name
+from .terms import TermEncoder, check_size
+
+MOST_STEPS = 1_000_000
+
+
+class ICLagSearch(BaseICSearch):
+    """Choose the order of an autoregression by an information criterion.
+
+    Order p is the model ``y_t = f(y_(t-1), ..., y_(t-p), x_t) + e_t``. All orders
+    are scored on the same rows, those after the first `max_lag`. The winner is then
+    refitted on all the rows that its own order allows.
+
+    Parameters
+    ----------
+    estimator : regressor, optional
+        The model f. By default, least squares with an intercept.
+    max_lag : int or "auto", default="auto"
+        The highest order. "auto" is ``10 log10(n)``, lowered until the largest
+        model has two rows for each coefficient and its columns are independent.
+    lags : list of lists of int, optional
+        Sets of lags to try in place of the orders, such as ``[[1], [1, 12]]``.
+    scoring : str, Criterion, callable, list or dict, default="auto"
+        As for :class:`ICSearchCV`, but for least squares "auto" is AICc.
+    family, df, weight_type, share_work, n_jobs
+        As for :class:`ICSearchCV`.
+    refit, verbose, pre_dispatch, error_score, random_state
+        As for :class:`ICSearchCV`.
+
+    Attributes
+    ----------
+    best_lag_ : int or tuple of int
+        The chosen order, or the chosen one of `lags`.
+    max_lag_ : int
+        The highest lag that was tried.
+    best_estimator_ : estimator
+        The refitted model. Its columns are the exogenous ones, then every series at
+        the first lag, then at the next.
+    residual_covariance_ : ndarray
+        For a linear model with normal errors: the residuals' cross-products per
+        residual degree of freedom.
+    cv_results_ : dict
+        As for :class:`ICSearchCV`, with one row an order, from 0 up, under
+        ``param_lag``. The other attributes of that class are set too.
+
+    References
+    ----------
+    Luetkepohl (2005), New Introduction to Multiple Time Series Analysis, 2.2 and 4.3.
+
+    Examples
+    --------
+    >>> y = [1, 1, -1, -1, 1, 1, -1, -1, 1]
+    >>> ICLagSearch(max_lag=1).fit(y).best_lag_
+    0
+    """
+
+    max_lag: Any
+    lags: Any
+    best_lag_: Any
+    best_estimator_: Any
+    history_: Array
+    calendar_: dict[str, Any] | None
+    exogenous_: TermEncoder | None
+    residual_covariance_: Array
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        max_lag: Any = "auto",
+        lags: Any = None,
+        scoring: Any = "auto",
+        family: Any = "auto",
+        df: Any = "auto",
+        weight_type: str = "auto",
+        share_work: bool = True,
+        n_jobs: int | None = None,
+        refit: Any = True,
+        verbose: int = 0,
+        pre_dispatch: int | str = "2*n_jobs",
+        error_score: Any = np.nan,
+        random_state: Any = 0,
+    ) -> None:
+        self._store(locals())
+
+    @property
+    def _regressor(self) -> Any:
+        return LinearRegression() if self.estimator is None else self.estimator
+
+    @property
+    def _default_criterion(self) -> Criterion | None:  # type: ignore[override]
+        return AICc() if sklearn_name(self._regressor) == "LinearRegression" else None
+
+    def fit(self, y: Any, X: Any = None) -> ICLagSearch:
+        """Score every order, and refit the best.
+
+        Parameters
+        ----------
+        y : array-like, Series or DataFrame
+            One series, or one in each column, evenly spaced and oldest first.
+        X : array-like or data frame, optional
+            Exogenous columns, which every order uses at the same time step.
+
+        Returns
+        -------
+        self
+        """
+        self._search(y, X, {})
+        return self
+
+    def _explore(self, task: Task) -> Exploration:
+        y, X, regressor = task.data.X, task.data.y, self._regressor
+        if not is_regressor(regressor):
+            raise TypeError(f"estimator must be a regressor; got {regressor!r}.")
+        values, calendar = read_series(y), read_calendar(y, X)
+        n, q = values.shape
+        encoder = (
+            None
+            if X is None
+            else TermEncoder().set_output(transform="default").fit(_table(X))
+        )
+        exogenous = _exogenous(encoder, X, n)
+        if q > 1 and not get_tags(regressor).target_tags.multi_output:
+            regressor = MultiOutputRegressor(regressor)
+
+        def scorer(lags: Sequence[int]) -> PlainScorer:
+            start = max(lags, default=0)
+            inputs = lagged(values, lags, start, exogenous)
+            sizes = [exogenous.shape[1]] * (encoder is not None) + [q] * len(lags)
+            terms = np.split(
+                np.arange(inputs.shape[1]), np.cumsum(sizes, dtype=int)[:-1]
+            )[: len(sizes)]
+            target = values[start:] if q > 1 else values[start:, 0]
+            data = Data(
+                inputs if sizes else take_columns(inputs, inputs[0]),
+                target,
+                {},
+                task.data.settings,
+            )
+            return scorer_for(
+                regressor, data, terms, task.request, partial(self._evaluate, task=task)
+            )
+
+        choices = self._choices(values, exogenous)
+        offered = sorted({lag for choice in choices for lag in _lags(choice)})
+        masks = np.array(
+            [
+                [True] * (encoder is not None) + np.isin(offered, _lags(c)).tolist()
+                for c in choices
+            ],
+            bool,
+        )
+        candidates = [{"lag": choice} for choice in choices]
+        ledger = Ledger(scorer(offered), task, is_adaptive=False)
+        task.progress.begin(len(choices), candidates)
+        ledger.add_new(masks)
+        refits: dict[int, tuple[Any, Data]] = {}
+
+        def refitted(index: int) -> tuple[Any, Data]:
+            if index not in refits:
+                own = scorer(_lags(choices[index]))
+                refits[index] = own.fit(np.ones(len(own.terms), bool)), own.data
+            return refits[index]
+
+        def inputs(index: int, fitted: Any) -> Inputs:
+            series = [""] if q == 1 else [f"{name}." for name in column_names(y)]
+            names = [f"{name}L{lag}" for lag in offered for name in series]
+            before = list(encoder.get_feature_names_out()) if encoder else []
+            return Inputs(
+                *refitted(index), ledger.scorer.columns(masks[index]), before + names
+            )
+
+        def attributes(verdict: Verdict, best: int) -> dict[str, Any]:
+            most = max(offered, default=0)
+            own = {
+                "best_lag_": choices[best],
+                "max_lag_": most,
+                "history_": (
+                    values[n - most :] if np.ndim(y) == 2 else values[n - most :, 0]
+                ).copy(),
+                "calendar_": calendar,
+                "exogenous_": encoder,
+            }
+            if (
+                self.refit
+                and hasattr((model := refitted(best)[0]), "coef_")
+                and default_family(model) == Gaussian()
+                and not hasattr(model, "link")
+            ):
+                data = refitted(best)[1]
+                residuals = (data.y - model.predict(data.X)).reshape(-1, q)
+                room = max(
+                    len(residuals) - verdict.results["df"][best] / q + (q + 1) / 2, 1
+                )
+                own["residual_covariance_"] = residuals.T @ residuals / room
+            return own
+
+        return Exploration(
+            candidates,
+            ledger.outcome,
+            lambda index: refitted(index)[0],
+            ledger.scorer.data,
+            ledger.holdout,
+            inputs,
+            attributes,
+        )
+
+    def _choices(self, values: Array, exogenous: Array) -> list[Any]:
+        """The orders or sets of lags to try."""
+        (n, q), fixed = values.shape, exogenous.shape[1] + 1
+        if self.lags is not None:
+            if self.max_lag != "auto":
+                raise ValueError("Pass max_lag or lags, not both.")
+            sets = list(self.lags)
+            if not sets or not all(
+                np.ndim(own) == 1
+                and all(isinstance(lag, Integral) and int(lag) > 0 for lag in own)
+                for own in sets
+            ):
+                raise ValueError(
+                    f"lags must be a list of lists of positive integers, such as [[1], [1, 12]]; got {self.lags!r}."
+                )
+            choices: Any = [tuple(sorted(set(map(int, own)))) for own in sets]
+            most, count = (
+                max(max(own, default=0) for own in choices),
+                max(map(len, choices)),
+            )
+        else:
+            if self.max_lag == "auto":
+                most = min(
+                    int(10 * np.log10(n)), max((n - 2 * fixed - q) // (2 * q + 1), 0)
+                )
+                most = _independent_lags(values, most)
+            else:
+                most = check_scalar(self.max_lag, "max_lag", Integral, min_val=0)
+            choices, count = range(most + 1), most
+        if (needed := most + count * q + fixed + q) > n:
+            raise ValueError(
+                f"The series is too short: it has {n} rows, and max_lag={most} needs "
+                f"{needed}. Lower max_lag."
+            )
+        check_size(n, count * q + fixed)
+        return list(choices)
+
+    def forecast(self, steps: int = 1, X: Any = None) -> Any:
+        """Continue the series, feeding each forecast into the next.
+
+        Parameters
+        ----------
+        steps : int, default=1
+            How many steps ahead, at most 1,000,000.
+        X : array-like or data frame, optional
+            The exogenous columns at those steps, if the search was fitted with some.
+
+        Returns
+        -------
+        ndarray, Series or DataFrame
+            Shaped as y was, with its pandas index continued.
+        """
+        check_is_fitted(
+            self,
+            "best_estimator_",
+            msg="This %(name)s has no model: fit it, with refit=True.",
+        )
+        return self._dressed(
+            self._future(self.best_estimator_, self.best_lag_, steps, X)
+        )
+
+    def forecast_interval(
+        self, steps: int = 1, X: Any = None, *, level: float = 0.95
+    ) -> tuple[Any, Any]:
+        """Return the lower and upper prediction limits of a linear model.
+
+        The variance at step h is the diagonal of ``sum_(j<h) Psi_j S Psi_j'``, with
+        the moving-average coefficients Psi and the residual covariance S. It leaves
+        out the uncertainty of the coefficients and of the order.
+
+        Parameters
+        ----------
+        steps, X
+            As for :meth:`forecast`.
+        level : float, default=0.95
+            The probability that each interval holds its value.
+
+        Returns
+        -------
+        lower, upper : ndarray, Series or DataFrame
+        """
+        check_scalar(
+            level, "level", Real, min_val=0, max_val=1, include_boundaries="neither"
+        )
+        centre, lags = self.forecast(steps, X), _lags(self.best_lag_)
+        if not hasattr(self, "residual_covariance_"):
+            raise ValueError(
+                "Prediction intervals need a linear model with normal errors."
+            )
+        q = len(self.residual_covariance_)
+        coef = np.reshape(self.best_estimator_.coef_, (q, -1))
+        matrices = (
+            coef[:, coef.shape[1] - q * len(lags) :]
+            .reshape(q, -1, q)
+            .transpose(1, 0, 2)
+        )
+        psi = [np.eye(q)]
+        for h in range(1, steps):
+            terms = (
+                a @ psi[h - lag]
+                for a, lag in zip(matrices, lags, strict=True)
+                if lag <= h
+            )
+            psi.append(sum(terms, np.zeros((q, q))))
+        variance = np.einsum(
+            "hij,jk,hik->hi", psi, self.residual_covariance_, psi
+        ).cumsum(axis=0)
+        reach = self._dressed(ndtri((1 + level) / 2) * np.sqrt(variance))
+        return centre - reach, centre + reach
+
+    def _future(self, model: Any, choice: Any, steps: int, X: Any) -> Array:
+        check_scalar(steps, "steps", Integral, min_val=1, max_val=MOST_STEPS)
+        if (X is None) != (self.exogenous_ is None):
+            raise ValueError(
+                "Pass X, with one row a step, if and only if fit was given X."
+            )
+        exogenous, start = _exogenous(self.exogenous_, X, steps), len(self.history_)
+        q = self.history_.shape[1] if self.history_.ndim == 2 else 1
+        values = np.vstack([self.history_.reshape(start, q), np.empty((steps, q))])
+        lags = np.array(_lags(choice), dtype=int)
+        for now, known in enumerate(exogenous, start):
+            row = np.concatenate([known, values[now - lags].ravel()])
+            values[now] = np.ravel(
+                model.predict(row[None] if len(row) else np.zeros((1, 1)))
+            )
+        return values[start:]
+
+    def _dressed(self, values: Array) -> Any:
+        return continued(values, self.calendar_, self.history_.ndim == 1)
+
+
+def _lags(choice: Any) -> list[int]:
+    return list(choice) if isinstance(choice, tuple) else list(range(1, choice + 1))
+
+
+def _table(X: Any) -> Any:
+    return np.asarray(X)[:, None] if np.ndim(X) == 1 else X
+
+
+def _exogenous(encoder: TermEncoder | None, X: Any, n_rows: int) -> Array:
+    columns = encoder.transform(_table(X)) if encoder else np.empty((n_rows, 0))
+    if len(columns) != n_rows:
+        raise ValueError(
+            f"X has {len(columns)} rows, and needs {n_rows}: one for each step."
+        )
+    return columns
+
+
+def _independent_lags(values: Array, most: int) -> int:
+    """The highest order up to `most` at which no lag repeats the earlier ones."""
+    head = values[-max(2000, 4 * most * values.shape[1]) :]
+    columns = lagged(head, range(1, most + 1), most, head[:, :0])
+    columns = columns - columns.mean(axis=0)
+    fresh = np.abs(np.linalg.qr(columns, mode="r").diagonal()) > 1e-9 * np.linalg.norm(
+        columns, axis=0
+    )
+    return most if fresh.all() else int(fresh.argmin()) // values.shape[1]

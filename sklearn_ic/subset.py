@@ -1,0 +1,280 @@
+"""The search for the best subset of terms."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from itertools import compress
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier, is_regressor
+from sklearn.feature_selection import SelectorMixin
+from sklearn.pipeline import Pipeline
+from sklearn.utils import TransformerTags, check_scalar
+from sklearn.utils.validation import check_is_fitted
+
+from ._evaluation import Outcome
+from ._maths import Array
+from ._maths.summary import take
+from ._selection.base import BaseICSearch, Exploration, Inputs, Task
+from ._selection.delegation import Delegating
+from ._selection.inputs import check_data
+from ._selection.results import Verdict
+from ._subsets.ledger import Ledger
+from ._subsets.scorers import scorer_for
+from ._subsets.space import Space
+from ._subsets.strategies import STRATEGIES, explore
+from .criteria import EBIC
+from .terms import TermEncoder
+
+#: A greedy step scores one subset a term, and keeps one byte a term for each.
+MOST_TERMS = 5000
+
+
+class ICSubsetSearch(SelectorMixin, Delegating, BaseICSearch):
+    """Choose a model's terms by an information criterion.
+
+    It predicts with the chosen model, and as a feature selector it keeps the
+    columns that the chosen terms use. The default criterion is the extended BIC,
+    ``-2 LL + k ln n + 2 ln C(p, s)`` for s of p terms, which prices the search.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A regressor or classifier.
+    terms : list or dict, optional
+        The terms on offer, at most 5,000. By default each column is one; a text or
+        categorical column enters whole, coded against its first level. A term is a
+        column's name or position, a power ``"a^2"``, an interaction ``"a:b"``, or a
+        list of these that enter together. A dict gives the terms names. A power or
+        interaction enters only with its parts, which are added if missing. The
+        columns of an array are named ``x0``, ``x1`` and so on.
+    keep : list, default=()
+        The terms that every candidate has.
+    max_terms : int, optional
+        The most terms in a candidate, those in `keep` included.
+    strategy : str, default="auto"
+        "exhaustive" lists every subset. "branch_and_bound" finds the best
+        least-squares subset without doing so. "forward" and "backward" take the
+        best single step until none helps; "stepwise" steps both ways, from both
+        ends. "auto" is the first of "exhaustive", "branch_and_bound" and
+        "stepwise" that is affordable.
+    scoring : str, Criterion, callable, list or dict, default="auto"
+        As for :class:`ICSearchCV`, but "auto" is :class:`~sklearn_ic.criteria.EBIC`.
+    family, df, weight_type, share_work, n_jobs
+        As for :class:`ICSearchCV`.
+    refit, verbose, pre_dispatch, error_score, random_state
+        As for :class:`ICSearchCV`.
+
+    Attributes
+    ----------
+    best_terms_ : list of str
+        The chosen terms.
+    best_estimator_ : Pipeline
+        A :class:`~sklearn_ic.terms.TermEncoder`, then the fitted estimator.
+    term_weights_ : dict
+        Each term's summed weight over the subsets in ``cv_results_``.
+    is_optimal_ : bool
+        Whether the choice is proven best by the deciding criterion.
+    strategy_ : str
+        The strategy that was used.
+    paths_ : dict
+        The rows that a greedy search passed through, from "empty" and from "full".
+    cv_results_ : dict
+        As for :class:`ICSearchCV`, with each subset under ``"terms"``. The other
+        attributes of that class are set too.
+
+    References
+    ----------
+    Chen and Chen (2008), Biometrika 95, 759-771.
+    Furnival and Wilson (1974), Technometrics 16, 499-511.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import LinearRegression
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> ICSubsetSearch(LinearRegression(), scoring="bic").fit(X, y).best_terms_
+    ['sex', 'bmi', 'bp', 's3', 's5']
+    """
+
+    _default_criterion = EBIC()
+    terms: Any
+    keep: Any
+    max_terms: int | None
+    strategy: str
+    support_: Array
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        terms: Any = None,
+        keep: Any = (),
+        max_terms: int | None = None,
+        strategy: str = "auto",
+        scoring: Any = "auto",
+        family: Any = "auto",
+        df: Any = "auto",
+        weight_type: str = "auto",
+        share_work: bool = True,
+        n_jobs: int | None = None,
+        refit: Any = True,
+        verbose: int = 0,
+        pre_dispatch: int | str = "2*n_jobs",
+        error_score: Any = np.nan,
+        random_state: Any = 0,
+    ) -> None:
+        self._store(locals())
+
+    def fit(self, X: Any, y: Any, **params: Any) -> ICSubsetSearch:
+        """Search the subsets of terms.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame
+            The inputs, with no missing values in the columns that terms use.
+        y : array-like
+            The target.
+        **params
+            Passed to the estimator's ``fit``, such as `sample_weight`.
+
+        Returns
+        -------
+        self
+        """
+        self._search(X, y, params)
+        return self
+
+    def _explore(self, task: Task) -> Exploration:
+        if self.strategy not in STRATEGIES:
+            raise ValueError(
+                f"strategy must be one of {STRATEGIES}; got {self.strategy!r}."
+            )
+        if not (is_regressor(self.estimator) or is_classifier(self.estimator)):
+            raise TypeError(
+                "ICSubsetSearch needs a regressor or a classifier: the densities of "
+                "different columns cannot be compared."
+            )
+        check_data(self.estimator, task.data)
+        encoder = (
+            TermEncoder(self.terms).set_output(transform="default").fit(task.data.X)
+        )
+        names, space = list(encoder.terms_), self._space(encoder)
+        data = task.data.changed(X=encoder.transform(task.data.X))
+        evaluate = partial(self._evaluate, task=task)
+        scorer = scorer_for(
+            self.estimator, data, encoder._positions(), task.request, evaluate
+        )
+        ledger = Ledger(scorer, task, is_adaptive=True)
+        course = explore(self.strategy, ledger, space)
+
+        # A backward walk passes through subsets above the cap; they are no candidates.
+        rows = np.flatnonzero(ledger.masks.sum(axis=1) <= space.most)
+        masks, outcome = ledger.masks[rows], _only(ledger.outcome, rows)
+        subsets = [list(compress(names, mask)) for mask in masks.tolist()]
+        column_names = list(encoder.get_feature_names_out())
+
+        def model(index: int) -> Pipeline:
+            return Pipeline(
+                [
+                    ("terms", encoder._only(subsets[index])),
+                    ("model", ledger.model(rows[index])),
+                ]
+            )
+
+        def inputs(index: int, fitted: Pipeline) -> Inputs:
+            return Inputs(
+                fitted[-1],
+                scorer.subset(masks[index]),
+                scorer.columns(masks[index]),
+                column_names,
+            )
+
+        def attributes(verdict: Verdict, best: int) -> dict[str, Any]:
+            support = np.zeros(encoder.n_features_in_, bool)
+            support[encoder._only(subsets[best]).inputs()] = True
+            return {
+                "best_terms_": subsets[best],
+                "support_": support,
+                "term_weights_": dict(
+                    zip(
+                        names, (verdict.results["weight"] @ masks).tolist(), strict=True
+                    )
+                ),
+                "is_optimal_": course.is_optimal,
+                "strategy_": course.strategy,
+                "paths_": {
+                    start: np.searchsorted(
+                        rows, np.array(path)[np.isin(path, rows)]
+                    ).tolist()
+                    for start, path in course.paths.items()
+                },
+            }
+
+        return Exploration(
+            [{"terms": subset} for subset in subsets],
+            outcome,
+            model,
+            data,
+            lambda index: ledger.holdout(rows[index]),
+            inputs,
+            attributes,
+            {"terms": subsets},
+        )
+
+    def _space(self, encoder: TermEncoder) -> Space:
+        names = list(encoder.terms_)
+        if not 0 < len(names) <= MOST_TERMS:
+            raise ValueError(
+                f"There are {len(names):,} terms; a subset search takes from 1 to "
+                f"{MOST_TERMS:,}. For more, search a lasso with ICSearchCV."
+            )
+        needs, kept = encoder._needs(), np.zeros(len(names), bool)
+        for term in [self.keep] if isinstance(self.keep, str) else self.keep:
+            name = (
+                str(term)
+                if str(term) in names
+                else encoder._label(encoder._product(term))
+            )
+            if name not in names:
+                raise ValueError(
+                    f"keep names {term!r}, which is not one of the terms {names[:20]}."
+                )
+            kept |= needs[names.index(name)]
+        if self.max_terms is None:
+            return Space(needs, kept, len(names))
+        check_scalar(self.max_terms, "max_terms", Integral, min_val=0)
+        if self.max_terms < kept.sum():
+            raise ValueError(
+                f"max_terms is {self.max_terms}, but keep forces {kept.sum()} terms in."
+            )
+        return Space(needs, kept, int(self.max_terms))
+
+    def _get_support_mask(self) -> Array:
+        check_is_fitted(self)
+        return self.support_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags = TransformerTags(preserves_dtype=["float64", "float32"])
+        tags.input_tags.sparse, tags.input_tags.allow_nan = True, False
+        return tags
+
+
+def _only(outcome: Outcome, rows: Array) -> Outcome:
+    if len(rows) == len(outcome.indices):
+        return outcome
+    return replace(
+        outcome,
+        indices=np.arange(len(rows)),
+        fits=take(outcome.fits, rows),
+        columns={name: column[rows] for name, column in outcome.columns.items()},
+        errors={
+            i: outcome.errors[row]
+            for i, row in enumerate(rows)
+            if row in outcome.errors
+        },
+    )
