@@ -21,7 +21,9 @@ _PACKAGES = {"engel": "quantreg"} | dict.fromkeys(
 
 def reference(name):
     """Values from R and statsmodels; each record names its peer and the call."""
-    return json.loads((Path(__file__).parent / "reference" / f"{name}.json").read_text())
+    return json.loads(
+        (Path(__file__).parent / "reference" / f"{name}.json").read_text()
+    )
 
 
 @cache

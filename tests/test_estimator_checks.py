@@ -46,6 +46,8 @@ class WeightedSearch(ICSearchCV):
         "check_sample_weight_equivalence_on_dense_data",
     ],
 )
-@pytest.mark.parametrize("arguments", [RIDGE, (LogisticRegression(tol=1e-12), LOGISTIC[1])])
+@pytest.mark.parametrize(
+    "arguments", [RIDGE, (LogisticRegression(tol=1e-12), LOGISTIC[1])]
+)
 def test_weight_checks(check, arguments):
     getattr(estimator_checks, check)("WeightedSearch", WeightedSearch(*arguments))

@@ -10,17 +10,29 @@ from scipy import sparse
 from sklearn.base import clone, is_classifier
 from sklearn.decomposition import PCA
 from sklearn.ensemble import (
-    AdaBoostClassifier, ExtraTreesRegressor, GradientBoostingClassifier, GradientBoostingRegressor,
-    HistGradientBoostingRegressor, RandomForestClassifier, RandomForestRegressor,
+    AdaBoostClassifier,
+    ExtraTreesRegressor,
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+    HistGradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
 )
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import (
-    ElasticNet, GammaRegressor, Lasso, LinearRegression, LogisticRegression, PoissonRegressor, Ridge, TweedieRegressor,
+    ElasticNet,
+    GammaRegressor,
+    Lasso,
+    LinearRegression,
+    LogisticRegression,
+    PoissonRegressor,
+    Ridge,
+    TweedieRegressor,
 )
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler, TargetEncoder
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.validation import has_fit_parameter
 from xgboost import XGBRegressor
 
@@ -41,8 +53,14 @@ CASES = [
     (GammaRegressor(), ALPHAS),
     (TweedieRegressor(power=1.5), ALPHAS),
     (LogisticRegression(), {"C": [0.01, 1, 100]}),
-    (LogisticRegression(class_weight="balanced", fit_intercept=False), {"C": [0.01, 1, 100]}),
-    (KNeighborsRegressor(), {"n_neighbors": [1, 2, 5, 9, 70, 120], "weights": ["uniform", "distance"]}),
+    (
+        LogisticRegression(class_weight="balanced", fit_intercept=False),
+        {"C": [0.01, 1, 100]},
+    ),
+    (
+        KNeighborsRegressor(),
+        {"n_neighbors": [1, 2, 5, 9, 70, 120], "weights": ["uniform", "distance"]},
+    ),
     (KNeighborsClassifier(), {"n_neighbors": [1, 2, 5, 9]}),
     (GradientBoostingRegressor(subsample=0.7, random_state=1), SIZES),
     (GradientBoostingClassifier(random_state=1), SIZES),
@@ -52,6 +70,7 @@ CASES = [
     (RandomForestClassifier(random_state=1), SIZES),
     (ExtraTreesRegressor(min_samples_leaf=5, random_state=1), SIZES),
     (DecisionTreeRegressor(random_state=1), {"ccp_alpha": [0.0, 0.01, 0.03, 0.1, 9.0]}),
+    (DecisionTreeClassifier(random_state=1), {"ccp_alpha": [0.002, 0.011, 0.031]}),
     (LGBMRegressor(verbose=-1, n_jobs=1), SIZES),
     (XGBRegressor(max_depth=2, n_jobs=1), SIZES),
     (PCA(), {"n_components": [1, 2, 5]}),
@@ -63,22 +82,37 @@ def compare(monkeypatch):
     """Search both ways, and make sure that the shared search fitted no one candidate."""
 
     def run(model, grid, X, y, params=None, rtol=1e-7, **options):
-        plain = ICSearchCV(model, grid, share_work=False, **options).fit(X, y, **(params or {}))
+        plain = ICSearchCV(model, grid, share_work=False, **options).fit(
+            X, y, **(params or {})
+        )
         with monkeypatch.context() as patch:
             patch.delattr(unit, "_fit_one")
             shared = ICSearchCV(model, grid, **options).fit(X, y, **(params or {}))
         assert_same_table(shared, plain, rtol)
-        method = next(m for m in ("predict_proba", "predict", "transform") if hasattr(plain, m))
-        assert_allclose(getattr(shared, method)(X), getattr(plain, method)(X), rtol=100 * rtol, atol=1e-9)
+        method = next(
+            m for m in ("predict_proba", "predict", "transform") if hasattr(plain, m)
+        )
+        assert_allclose(
+            getattr(shared, method)(X),
+            getattr(plain, method)(X),
+            rtol=100 * rtol,
+            atol=1e-9,
+        )
         return shared, plain
 
     return run
 
 
 @pytest.mark.parametrize(("model", "grid"), CASES, ids=lambda case: type(case).__name__)
-@pytest.mark.parametrize("form", ["array", "frame in a pipeline", "frequency", "precision"])
+@pytest.mark.parametrize(
+    "form", ["array", "frame in a pipeline", "frequency", "precision"]
+)
 def test_path_gives_the_plain_table(compare, model, grid, form):
-    X, y = classification(p=5, classes=2 + (form == "array")) if is_classifier(model) else regression(120)
+    X, y = (
+        classification(p=5, classes=2 + (form == "array"))
+        if is_classifier(model)
+        else regression(120)
+    )
     y, params = y if is_classifier(model) else np.abs(y), {}
     if form == "frame in a pipeline":
         X = pd.DataFrame(X, columns=list("abcde"))
@@ -88,7 +122,9 @@ def test_path_gives_the_plain_table(compare, model, grid, form):
         counts = np.random.default_rng(0).integers(0, 4, len(y))
         params = {"sample_weight": counts * (1.0 if form == "frequency" else 0.37)}
     elif form != "array":
-        X = X.round() if form == "frequency" else X * [1, 10, 100, 0.1, 1]  # ties, units
+        X = (
+            X.round() if form == "frequency" else X * [1, 10, 100, 0.1, 1]
+        )  # ties, units
     shared, plain = compare(model, grid, X, y, params)
     winner = shared.best_estimator_
     assert repr(winner) == repr(plain.best_estimator_)
@@ -100,13 +136,17 @@ def test_path_gives_the_plain_table(compare, model, grid, form):
 @pytest.mark.parametrize("scoring", ["auto", "loo", "gcv", "tic", "marginal"])
 @pytest.mark.parametrize("shape", [(60, 8), (30, 70)])
 def test_ridge_under_each_criterion(compare, scoring, shape):
-    compare(Ridge(), {"alpha": np.logspace(-1, 3, 9)}, *regression(*shape), scoring=scoring)
+    compare(
+        Ridge(), {"alpha": np.logspace(-1, 3, 9)}, *regression(*shape), scoring=scoring
+    )
 
 
 @pytest.mark.parametrize("model", [Ridge(), Lasso(), ElasticNet()])
 def test_awkward_columns(compare, model):
     X, y = regression(100, 8, correlation=0.9)
-    X = np.column_stack([X * np.logspace(-3, 4, 8) + 1e3, np.ones(100), np.sign(X[:, 0])])
+    X = np.column_stack(
+        [X * np.logspace(-3, 4, 8) + 1e3, np.ones(100), np.sign(X[:, 0])]
+    )
     compare(model, ALPHAS, X, y, rtol=1e-6)
 
 
@@ -115,7 +155,9 @@ def test_ridge_with_collinear_columns_and_other_targets(compare):
     compare(Ridge(), ALPHAS, np.column_stack([X, X[:, 0] - X[:, 1]]), y)
     compare(Ridge(), ALPHAS, X, y[:, None])
     compare(Ridge(), ALPHAS, X, np.column_stack([y, regression(seed=1)[1]]))
-    compare(Ridge(), {"alpha": np.logspace(-2, 3, 300)}, X.astype("float32"), y, rtol=1e-5)
+    compare(
+        Ridge(), {"alpha": np.logspace(-2, 3, 300)}, X.astype("float32"), y, rtol=1e-5
+    )
 
 
 def test_lasso_whose_columns_leave_again(compare):
@@ -130,11 +172,20 @@ def test_sparse_ridge(compare, monkeypatch, shape, limit):
     X = sparse.random(*shape, density=0.04, random_state=0, format="csr")
     rng = np.random.default_rng(0)
     y = X @ rng.normal(size=shape[1]) + rng.normal(size=shape[0])
-    grid, params = {"alpha": [0.5, 2, 8, 50]}, {"sample_weight": rng.integers(1, 3, len(y))}
+    grid, params = (
+        {"alpha": [0.5, 2, 8, 50]},
+        {"sample_weight": rng.integers(1, 3, len(y))},
+    )
     shared, _ = compare(Ridge(tol=1e-10), grid, X, y, params, rtol=1e-6)
-    assert set(shared.cv_results_["df_method"]) == {"exact" if limit == 1500 else "estimated"}
+    assert set(shared.cv_results_["df_method"]) == {
+        "exact" if limit == 1500 else "estimated"
+    }
     dense = ICSearchCV(Ridge(), grid).fit(X.toarray(), y, **params)
-    assert_allclose(shared.cv_results_["df"], dense.cv_results_["df"], rtol=1e-7 if limit == 1500 else 0.1)
+    assert_allclose(
+        shared.cv_results_["df"],
+        dense.cv_results_["df"],
+        rtol=1e-7 if limit == 1500 else 0.1,
+    )
 
 
 @pytest.mark.parametrize(
@@ -151,7 +202,12 @@ def test_sparse_ridge(compare, monkeypatch, shape, limit):
 )
 def test_other_settings_give_the_plain_table(model, grid):
     X, y = regression()
-    assert_same_table(*(ICSearchCV(model, grid, share_work=share).fit(X, y) for share in (True, False)))
+    assert_same_table(
+        *(
+            ICSearchCV(model, grid, share_work=share).fit(X, y)
+            for share in (True, False)
+        )
+    )
 
 
 def test_a_step_that_cross_fits_is_used_as_a_pipeline_uses_it():
@@ -174,7 +230,16 @@ def test_each_pipeline_prefix_is_fitted_once(monkeypatch):
             return fit(self, *arguments, **options)
 
         monkeypatch.setattr(kind, "fit", counting)
-    steps = [("z", StandardScaler()), ("p", PolynomialFeatures()), ("c", PCA()), ("m", LinearRegression())]
-    grid = {"p__degree": [1, 2], "c__n_components": [2, 3, 4], "m__fit_intercept": [True, False]}
+    steps = [
+        ("z", StandardScaler()),
+        ("p", PolynomialFeatures()),
+        ("c", PCA()),
+        ("m", LinearRegression()),
+    ]
+    grid = {
+        "p__degree": [1, 2],
+        "c__n_components": [2, 3, 4],
+        "m__fit_intercept": [True, False],
+    }
     ICSearchCV(Pipeline(steps), grid).fit(*regression())
     assert fitted == ["StandardScaler", *["PolynomialFeatures", "PCA"] * 2]

@@ -13,14 +13,31 @@ from sklearn.decomposition import PCA
 from sklearn.exceptions import FitFailedWarning
 from sklearn.feature_selection import SelectKBest, f_classif, f_regression
 from sklearn.linear_model import (
-    GammaRegressor, Lasso, LinearRegression, LogisticRegression, PoissonRegressor, Ridge, SGDRegressor,
+    GammaRegressor,
+    Lasso,
+    LinearRegression,
+    LogisticRegression,
+    PoissonRegressor,
+    Ridge,
+    SGDRegressor,
 )
 from sklearn.mixture import GaussianMixture
 from sklearn.model_selection import cross_val_predict
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import MinMaxScaler, PolynomialFeatures, PowerTransformer, StandardScaler
+from sklearn.preprocessing import (
+    MinMaxScaler,
+    PolynomialFeatures,
+    PowerTransformer,
+    StandardScaler,
+)
 
-from sklearn_ic import ICAverage, ICLagSearch, ICSearchCV, ICSubsetSearch, information_criteria
+from sklearn_ic import (
+    ICAverage,
+    ICLagSearch,
+    ICSearchCV,
+    ICSubsetSearch,
+    information_criteria,
+)
 from sklearn_ic.criteria import BY_NAME, Criterion
 from sklearn_ic.exceptions import NotComparableError, SelectionWarning
 
@@ -37,7 +54,11 @@ def near(expected):
 
 
 def polynomials(degrees, **options):
-    steps = [("scale", StandardScaler()), ("powers", PolynomialFeatures()), ("fit", LinearRegression())]
+    steps = [
+        ("scale", StandardScaler()),
+        ("powers", PolynomialFeatures()),
+        ("fit", LinearRegression()),
+    ]
     return ICSearchCV(Pipeline(steps), {"powers__degree": list(degrees)}, **options)
 
 
@@ -48,7 +69,9 @@ def either(*models, **options):
 def test_variance_is_counted_and_constants_are_kept():
     found = criteria(LinearRegression(), x, y)
     assert (found.log_likelihood, found.df) == near((-10.7582, 3))
-    assert (found.aic, found.aicc, found.bic, found.hqic) == near((27.5165, 33.5165, 27.7548, 25.9091))
+    assert (found.aic, found.aicc, found.bic, found.hqic) == near(
+        (27.5165, 33.5165, 27.7548, 25.9091)
+    )
 
 
 def test_likelihood_is_not_deviance():
@@ -80,47 +103,65 @@ def test_overdispersion_is_shared_and_counted():
     ],
 )
 def test_weights(weights, reading, name, expected):
-    found = criteria(LinearRegression(), x, y, sample_weight=weights, weight_type=reading)
+    found = criteria(
+        LinearRegression(), x, y, sample_weight=weights, weight_type=reading
+    )
     assert getattr(found, name) == near(expected)
 
 
 def test_transformed_target_gets_its_jacobian():
-    model = TransformedTargetRegressor(LinearRegression(), func=np.log, inverse_func=np.exp)
+    model = TransformedTargetRegressor(
+        LinearRegression(), func=np.log, inverse_func=np.exp
+    )
     assert criteria(model, x, y).aic == near(17.2333)
     box_cox = PowerTransformer("box-cox")
-    found = criteria(TransformedTargetRegressor(LinearRegression(), transformer=box_cox), x, y)
+    found = criteria(
+        TransformedTargetRegressor(LinearRegression(), transformer=box_cox), x, y
+    )
     power = box_cox.fit(y[:, None]).lambdas_[0]
     inner = criteria(LinearRegression(), x, stats.boxcox(y, power))
-    assert found.log_likelihood == approx(inner.log_likelihood + (power - 1) * np.log(y).sum())
+    assert found.log_likelihood == approx(
+        inner.log_likelihood + (power - 1) * np.log(y).sum()
+    )
     assert found.df == 4
 
 
 def test_collinear_design_counts_its_rank():
-    assert criteria(LinearRegression(), np.column_stack([x, s > 0, s < 0]), y).aic == near(29.1777)
+    assert criteria(
+        LinearRegression(), np.column_stack([x, s > 0, s < 0]), y
+    ).aic == near(29.1777)
 
 
 @pytest.mark.parametrize(("C", "df"), [(0.01, 1.0946), (1, 1.8627), (np.inf, 2)])
 def test_penalty_lowers_df(C, df):
-    assert criteria(LogisticRegression(C=C, **TIGHT), x, [0, 0, 1, 0, 1, 0, 1, 1]).df == near(df)
+    assert criteria(
+        LogisticRegression(C=C, **TIGHT), x, [0, 0, 1, 0, 1, 0, 1, 1]
+    ).df == near(df)
 
 
 def test_aicc_never_turns_negative():
     search = polynomials(range(7), scoring="aicc").fit(x, y)
-    assert list(np.isinf(search.cv_results_["aicc"])) == list(search.cv_results_["df"] >= 7)
+    assert list(np.isinf(search.cv_results_["aicc"])) == list(
+        search.cv_results_["df"] >= 7
+    )
     assert search.best_params_ == {"powers__degree": 2}
 
 
 @pytest.mark.parametrize("scale", [1e-9, 1, 1e9])
 @pytest.mark.parametrize("scoring", ["auto", "aic", "bic"])
 def test_exact_fit_goes_to_the_simplest(scale, scoring):
-    search = polynomials([4, 3, 2, 1], scoring=scoring).fit(x, scale * (2 * x[:, 0] + 1))
+    search = polynomials([4, 3, 2, 1], scoring=scoring).fit(
+        x, scale * (2 * x[:, 0] + 1)
+    )
     assert search.best_params_ == {"powers__degree": 1}
     assert set(search.cv_results_["status"]) == {"exact"}
 
 
 @pytest.mark.parametrize("scale", [1e-12, -3, 1e12])
 def test_units_change_no_difference(scale):
-    first, second = (polynomials(range(4)).fit(x, y * c).cv_results_ for c in (1, scale))
+    first, second = (
+        polynomials(range(4)).fit(x, y * c).cv_results_ for c in (1, scale)
+    )
     assert second["delta"] == approx(first["delta"])
 
 
@@ -135,12 +176,16 @@ def test_weights_do_not_overflow():
     assert results["weight"] == near([0.7311, 0.2689, 0])
 
 
-@pytest.mark.parametrize("scoring", ["auto", *sorted(BY_NAME.keys() - {"icl", "qaic", "qaicc", "marginal"})])
+@pytest.mark.parametrize(
+    "scoring", ["auto", *sorted(BY_NAME.keys() - {"icl", "qaic", "qaicc", "marginal"})]
+)
 def test_no_criterion_picks_a_near_interpolating_lasso(scoring):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(40, 100))
     target = X[:, :3] @ [3, -2, 2] + rng.normal(size=40)
-    search = ICSearchCV(Lasso(max_iter=20_000), {"alpha": np.logspace(-3, 0.5, 20)}, scoring=scoring)
+    search = ICSearchCV(
+        Lasso(max_iter=20_000), {"alpha": np.logspace(-3, 0.5, 20)}, scoring=scoring
+    )
     search.fit(X, target)
     assert search.cv_results_["df"].max() > 39
     assert np.count_nonzero(search.best_estimator_.coef_) < 30
@@ -177,7 +222,9 @@ def test_collapsed_mixture_does_not_win(shape, seed, spread):
 
 def test_k_means_finds_three_clusters():
     X, _ = make_blobs(300, centers=[[0, 0], [20, 0], [0, 20]], random_state=0)
-    search = ICSearchCV(KMeans(n_init=3, random_state=0), {"n_clusters": range(1, 11)}).fit(X)
+    search = ICSearchCV(
+        KMeans(n_init=3, random_state=0), {"n_clusters": range(1, 11)}
+    ).fit(X)
     assert search.best_params_ == {"n_clusters": 3}
 
 
@@ -185,19 +232,27 @@ def test_density_behind_a_transformer():
     X = regression(p=3)[0] * [1, 10, 100]
     pipeline = Pipeline([("t", "passthrough"), ("m", GaussianMixture(reg_covar=0))])
     steps = ["passthrough", StandardScaler(), MinMaxScaler(), PCA(whiten=True)]
-    likelihoods = ICSearchCV(pipeline, {"t": steps}).fit(X).cv_results_["log_likelihood"]
+    likelihoods = (
+        ICSearchCV(pipeline, {"t": steps}).fit(X).cv_results_["log_likelihood"]
+    )
     assert likelihoods == approx([likelihoods[0]] * 4)
     with pytest.raises(NotComparableError, match="PCA"):
         ICSearchCV(pipeline, {"t": [PCA(1), PCA(2)]}).fit(X)
-    fixed = ICSearchCV(pipeline, {"t": [PCA(2)], "m__n_components": [1, 2]}, share_work=False)
+    fixed = ICSearchCV(
+        pipeline, {"t": [PCA(2)], "m__n_components": [1, 2]}, share_work=False
+    )
     assert fixed.fit(X).best_params_["m__n_components"] == 1
 
 
 def test_all_candidates_have_the_same_rows():
     frame = pd.DataFrame({"a": x[:, 0], "b": [np.nan, *s[1:]]})
-    pickers = [ColumnTransformer([("keep", "passthrough", own)]) for own in (["a"], ["a", "b"])]
+    pickers = [
+        ColumnTransformer([("keep", "passthrough", own)]) for own in (["a"], ["a", "b"])
+    ]
     with pytest.warns(FitFailedWarning, match="NaN"):
-        search = ICSearchCV(Pipeline([("c", None), ("m", Ridge())]), {"c": pickers}).fit(frame, y)
+        search = ICSearchCV(
+            Pipeline([("c", None), ("m", Ridge())]), {"c": pickers}
+        ).fit(frame, y)
     assert list(search.cv_results_["status"]) == ["ok", "failed"]
     for search in (ICSubsetSearch(Ridge()), ICSearchCV(Ridge(), {"alpha": [1, 2]})):
         with pytest.raises(ValueError, match=r"\['b'\]"):
@@ -218,7 +273,10 @@ def test_failed_fit_never_wins():
     with pytest.warns(FitFailedWarning):
         search = ICSearchCV(Ridge(), {"alpha": [-1, 1, 2]}, error_score=0).fit(x, y)
     assert search.cv_results_["mean_test_score"][0] == 0 > search.best_score_
-    assert (search.cv_results_["rank_test_score"][0], search.cv_results_["weight"][0]) == (3, 0)
+    assert (
+        search.cv_results_["rank_test_score"][0],
+        search.cv_results_["weight"][0],
+    ) == (3, 0)
 
 
 @pytest.mark.parametrize("is_classifier", [False, True])
@@ -230,7 +288,9 @@ def test_a_selector_pays_for_its_search(is_classifier):
         steps = (SelectKBest(f_regression), LinearRegression())
         if is_classifier:
             steps, target = (SelectKBest(f_classif), LogisticRegression()), target > 0
-        search = ICSearchCV(make_pipeline(*steps), {"selectkbest__k": [1, 5, 10, 20]}).fit(X, target)
+        search = ICSearchCV(
+            make_pipeline(*steps), {"selectkbest__k": [1, 5, 10, 20]}
+        ).fit(X, target)
         assert search.cv_results_["df"][1] > 12
         chosen.append(search.best_params_["selectkbest__k"])
     assert np.median(chosen) == 1
@@ -251,7 +311,9 @@ def test_probabilities_are_not_ranked_against_densities():
 def test_grid_values_are_not_fitted_in_place(share_work):
     r = Ridge()
     grid = {"m": [r], "m__alpha": [0.1, 10]}
-    search = ICSearchCV(Pipeline([("m", Lasso())]), grid, share_work=share_work).fit(x, y)
+    search = ICSearchCV(Pipeline([("m", Lasso())]), grid, share_work=share_work).fit(
+        x, y
+    )
     for model in (r, *search.cv_results_["param_m"]):
         assert model.alpha == 1
         assert not hasattr(model, "coef_")
@@ -261,19 +323,28 @@ def test_the_winner_lends_its_interface():
     X, labels = classification()
     labels = np.array(["no", "yes"])[labels]
     search = ICSearchCV(LogisticRegression(), {"C": [0.1, 1]})
-    assert cross_val_predict(search, X, labels, method="predict_proba").shape == (120, 2)
+    assert cross_val_predict(search, X, labels, method="predict_proba").shape == (
+        120,
+        2,
+    )
     assert list(search.fit(X, labels).classes_) == ["no", "yes"]
 
 
 def test_summary_names_the_edge_of_the_grid():
     X, target = regression()
-    assert "lower edge" in str(ICSearchCV(Ridge(), {"alpha": [100, 1000]}).fit(X, target).summary())
-    assert "edge" not in str(ICSearchCV(Ridge(), {"alpha": [1e-3, 2, 1000]}).fit(X, target).summary())
+    assert "lower edge" in str(
+        ICSearchCV(Ridge(), {"alpha": [100, 1000]}).fit(X, target).summary()
+    )
+    assert "edge" not in str(
+        ICSearchCV(Ridge(), {"alpha": [1e-3, 2, 1000]}).fit(X, target).summary()
+    )
 
 
 def test_least_squares_beats_sgd_on_every_criterion():
     X, target = make_regression(100, 6, noise=0.1, random_state=0)
-    search = either(SGDRegressor(random_state=0), LinearRegression(), scoring="vote").fit(X, target)
+    search = either(
+        SGDRegressor(random_state=0), LinearRegression(), scoring="vote"
+    ).fit(X, target)
     assert search.cv_results_["df"] == approx([8, 8], abs=1e-3)
     assert search.winners_ == {"aic": 1, "bic": 1, "hqic": 1}
     assert search.best_index_ == 1
@@ -291,7 +362,10 @@ def test_a_factor_enters_whole():
 
 def test_an_interaction_brings_its_parts():
     search = subsets({"s": s, "u": u}, s * u + e, terms=["s", "u", "s:u"])
-    assert (search.best_terms_, -search.best_score_) == (["s", "u", "s:u"], near(-4.1383))
+    assert (search.best_terms_, -search.best_score_) == (
+        ["s", "u", "s:u"],
+        near(-4.1383),
+    )
 
 
 def test_the_default_strategy_does_not_stop_early():
@@ -299,12 +373,19 @@ def test_the_default_strategy_does_not_stop_early():
     assert -subsets(columns, s + e).best_score_ == near(-6.1383)
     assert subsets(columns, s + e, scoring="auto").best_terms_ == ["a", "b"]
     greedy = subsets(columns, s + e, strategy="forward")
-    assert (greedy.best_terms_, -greedy.best_score_, greedy.is_optimal_) == ([], near(26.7826), False)
+    assert (greedy.best_terms_, -greedy.best_score_, greedy.is_optimal_) == (
+        [],
+        near(26.7826),
+        False,
+    )
 
 
 def test_order_zero_is_a_candidate():
     search = ICLagSearch(max_lag=1).fit([1, 1, -1, -1, 1, 1, -1, -1, 1])
-    assert (search.best_lag_, search.cv_results_["aic"]) == (0, near([26.7030, 28.7030]))
+    assert (search.best_lag_, search.cv_results_["aic"]) == (
+        0,
+        near([26.7030, 28.7030]),
+    )
 
 
 def test_absent_terms_count_as_zero_in_an_average():
@@ -315,7 +396,9 @@ def test_absent_terms_count_as_zero_in_an_average():
 
 
 def test_an_average_is_on_the_response_scale():
-    average = ICAverage(ICSearchCV(PoissonRegressor(), {"alpha": [1, 1]}), weights="akaike").fit(x, counts)
+    average = ICAverage(
+        ICSearchCV(PoissonRegressor(), {"alpha": [1, 1]}), weights="akaike"
+    ).fit(x, counts)
     for member, mean in zip(average.estimators_, (1, 9), strict=True):
         member.coef_, member.intercept_ = np.zeros(1), np.log(mean)
     assert average.predict([[3]]) == approx([5])

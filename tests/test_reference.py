@@ -8,7 +8,13 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRe
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import all_estimators
 
-from sklearn_ic import ICAverage, ICLagSearch, ICSearchCV, ICSubsetSearch, information_criteria
+from sklearn_ic import (
+    ICAverage,
+    ICLagSearch,
+    ICSearchCV,
+    ICSubsetSearch,
+    information_criteria,
+)
 
 NAMES = dict(all_estimators(), make_pipeline=make_pipeline, np=np)
 COLUMNS = ("log_likelihood", "df", "aic", "aicc", "bic", "hqic")
@@ -40,14 +46,24 @@ def test_single_fit(case):
     reading = "precision" if "weights" in case else "auto"
     search = ICSearchCV(model, {}, weight_type=reading).fit(X, y, **params)
     assert_row(search.cv_results_, 0, case["expected"], case["rtol"])
-    alone = information_criteria(model.fit(X, y, **params), X, y, sample_weight=weights, weight_type=reading)
-    assert_row({name: [v] for name, v in vars(alone).items()}, 0, case["expected"], case["rtol"])
+    alone = information_criteria(
+        model.fit(X, y, **params), X, y, sample_weight=weights, weight_type=reading
+    )
+    assert_row(
+        {name: [v] for name, v in vars(alone).items()},
+        0,
+        case["expected"],
+        case["rtol"],
+    )
 
 
 @searches("mixture_order")
 def test_mixture_search(case):
     rows = case["expected"]["table"]
-    grid = [{name: [row[name]] for name in ("covariance_type", "n_components")} for row in rows]
+    grid = [
+        {name: [row[name]] for name in ("covariance_type", "n_components")}
+        for row in rows
+    ]
     search = ICSearchCV(eval(case["estimator"], NAMES), grid).fit(inputs(case)[0])
     for index, row in enumerate(rows):
         expected = row if row["sklearn_agrees"] else {"df": row["df"]}
@@ -72,13 +88,23 @@ def test_dredge_and_average(case, share_work):
     for row, top in zip(np.argsort(results["rank"]), expected["top"], strict=False):
         assert results["terms"][row] == top["terms"]
         assert_row(results, row, top, case["rtol"])
-    assert average.search_.term_weights_ == approx(expected["importance"], rel=case["rtol"])
+    assert average.search_.term_weights_ == approx(
+        expected["importance"], rel=case["rtol"]
+    )
     names = [name.replace("[", "").rstrip("]") for name in average.coef_names_]
     for kind, prefix in (("average_full", ""), ("average_conditional", "conditional_")):
         for key, suffix in (("estimate", "_"), ("se", "_se_")):
-            found = dict(zip(names, getattr(average, f"{prefix}coef{suffix}").ravel(), strict=True))
+            found = dict(
+                zip(
+                    names,
+                    getattr(average, f"{prefix}coef{suffix}").ravel(),
+                    strict=True,
+                )
+            )
             found["(Intercept)"] = getattr(average, f"intercept{suffix}").item()
-            assert found == approx({n: v[key] for n, v in expected[kind].items()}, rel=case["rtol"])
+            assert found == approx(
+                {n: v[key] for n, v in expected[kind].items()}, rel=case["rtol"]
+            )
 
 
 @searches("best_subset")
@@ -91,7 +117,9 @@ def test_best_subset(case):
         assert results["terms"][row] == expected["terms"]
         assert_row(results, row, expected, case["rtol"])
     for name, terms in case["expected"]["best"].items():
-        search = ICSubsetSearch(LinearRegression(), scoring=name, strategy="branch_and_bound")
+        search = ICSubsetSearch(
+            LinearRegression(), scoring=name, strategy="branch_and_bound"
+        )
         assert search.fit(X, y).best_terms_ == terms
 
 
@@ -99,11 +127,15 @@ def test_best_subset(case):
 def test_stepwise(case):
     for run in case["expected"]["runs"]:
         strategy = run["direction"].replace("both", "stepwise")
-        search = ICSubsetSearch(LinearRegression(), scoring=run["criterion"], strategy=strategy)
+        search = ICSubsetSearch(
+            LinearRegression(), scoring=run["criterion"], strategy=strategy
+        )
         results = search.fit(*inputs(case)).cv_results_
         for row, step in zip(search.paths_[run["start"]], run["path"], strict=True):
             assert set(results["terms"][row]) == set(step["terms"])
-            assert results[run["criterion"]][row] == approx(step["value"], rel=case["rtol"])
+            assert results[run["criterion"]][row] == approx(
+                step["value"], rel=case["rtol"]
+            )
         if strategy != "stepwise":
             assert search.best_terms_ == run["selected"]
         assert -search.best_score_ <= run["path"][-1]["value"] + 1e-6

@@ -148,7 +148,7 @@ class Explanation:
             df=self.described.df + df,
             df_method="estimated",
             leverage=None,
-            holdout=holdout,
+            holdout=holdout if self.described.holdout else None,
         )
 
     @cached_property

@@ -42,7 +42,9 @@ def search_table(search: Any) -> ICTable:
     best = getattr(search, "best_index_", int(results["rank"].argmin()))
     remarks = list(_edges(results, best))
     if getattr(search, "strategy_", "exhaustive") != "exhaustive":
-        remarks.append("Weights and agreement refer only to the subsets that were listed.")
+        remarks.append(
+            "Weights and agreement refer only to the subsets that were listed."
+        )
     if not getattr(search, "is_optimal_", True):
         remarks.append("The search was not exact, so a better subset may exist.")
     return ranked_table(

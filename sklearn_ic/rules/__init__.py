@@ -23,6 +23,7 @@ from . import (  # noqa: F401  (importing a module registers its rules)
     _neighbors,
     _pipeline,
     _svm,
+    _tree,
 )
 from ._data import Data
 from ._registry import register

@@ -10,6 +10,7 @@ from . import (  # noqa: F401  (importing a module registers its path)
     glm,
     neighbours,
     principal_components,
+    pruning,
     ridge,
 )
 from .protocol import Declined, Job, Path, find_path
