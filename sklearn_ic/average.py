@@ -64,7 +64,8 @@ class ICAverage(MetaEstimatorMixin, BaseEstimator):
     weights : {"auto", "akaike", "stacking"}, default="auto"
         "akaike" is proportional to ``exp(-delta / 2)`` of the search's criterion.
         "stacking" minimises the loss of the mixed one-fit holdout predictions of
-        the best 100 candidates. "auto" suits prediction best.
+        the best 100 candidates. "auto", which predicts best, is the mean of the
+        stacking weights and of weights proportional to ``exp(-delta / 4)``.
 
     Attributes
     ----------

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.special import gammaln
@@ -19,7 +18,8 @@ from ._maths.summary import FitSummary, take
 
 __all__ = [
     "AIC", "BIC", "EBIC", "GCV", "HQIC", "ICL", "LOO", "QAIC", "TIC", "AICc",
-    "AICcLeverage", "Cp", "Criterion", "FitSummary", "Marginal", "QAICc", "Vote",
+    "AICcLOO", "AICcLeverage", "CautiousLOO", "Cp", "Criterion",
+    "FitSummary", "Marginal", "QAICc", "Vote",
 ]  # fmt: skip
 
 
@@ -206,6 +206,41 @@ class LOO(_Formula):
 
     def __call__(self, fit: FitSummary) -> Column:
         return fit.statistic("loo")
+
+
+@dataclass(frozen=True)
+class AICcLOO(_Formula):
+    """The mean of :class:`AICcLeverage` and :class:`LOO`; the default for smoothers.
+
+    Both estimate the deviance on new rows. The first is steady but trusts the
+    model, the second assumes little but is noisy, and their mean chooses better
+    than either. It is a heuristic of this package.
+    """
+
+    name = "aicc_loo"
+    needs = ("leverage_sum", "loo")
+    most_fill = MOST_FILL
+
+    def __call__(self, fit: FitSummary) -> Column:
+        return (AICcLeverage()(fit) + LOO()(fit)) / 2
+
+
+@dataclass(frozen=True)
+class CautiousLOO(_Formula):
+    """:class:`LOO` for logistic models, averaged over the doubt about each log odds.
+
+    A row's loss ``ln(1 + exp(-m))`` at left-out margin m becomes its mean over
+    ``N(m, v / 2)``, where v is the margin's posterior variance. With many rows this
+    adds about ``k / 2``. Near separation it adds far more, just where plain
+    leave-one-out is overconfident. It is a heuristic of this package.
+    """
+
+    name = "cautious_loo"
+    needs = ("cautious_loo",)
+    most_fill = MOST_FILL
+
+    def __call__(self, fit: FitSummary) -> Column:
+        return fit.statistic("cautious_loo")
 
 
 @dataclass(frozen=True)
@@ -396,7 +431,8 @@ class Marginal(_Formula):
 
 
 CLASSICAL: tuple[Criterion, ...] = (AIC(), AICc(), BIC(), HQIC())
-_OTHERS = (Vote, AICcLeverage, LOO, EBIC, QAIC, QAICc, Cp, GCV, ICL, TIC, Marginal)
-BY_NAME: dict[str, Any] = {
-    c.name: c for c in (*CLASSICAL, *(kind() for kind in _OTHERS))
-}
+_OTHERS = (
+    Vote(), AICcLeverage(), LOO(), AICcLOO(), CautiousLOO(), EBIC(), QAIC(), QAICc(),
+    Cp(), GCV(), ICL(), TIC(), Marginal(),
+)  # fmt: skip
+BY_NAME: dict[str, Criterion] = {c.name: c for c in (*CLASSICAL, *_OTHERS)}

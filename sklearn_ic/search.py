@@ -101,9 +101,10 @@ class ICSearchCV(_ParameterSearch):
     scoring : str, Criterion, callable, list or dict, default="auto"
         A name from :mod:`sklearn_ic.criteria` in any letter case, a criterion
         object, a callable ``scorer(estimator, X, y)`` for which greater is better,
-        or several of these. ``"auto"`` is AICc with a leverage term for linear
-        smoothers, BIC for parametric densities, and otherwise the one-fit
-        leave-one-out deviance. ``"vote"`` is the majority of AIC, BIC and HQIC.
+        or several of these. ``"auto"`` is "aicc_loo" if all candidates are linear
+        smoothers, "cautious_loo" if all are logistic, "bic" if all are parametric
+        densities, and otherwise "loo". ``"vote"`` is the majority of AIC, BIC and
+        HQIC.
     family : str, float or callable, default="auto"
         The likelihood: "gaussian", "poisson", "gamma", "inverse_gaussian",
         "laplace", "huber", "categorical", a Tweedie power, or a callable

@@ -126,6 +126,22 @@ def test_leverage_term():
     assert value("aicc_leverage", LinearRegression(), X, y) == approx(expected)
 
 
+def test_cautious_leave_one_out():
+    inputs, labels = classification()
+    fit = sm.Logit(labels, design := sm.add_constant(inputs)).fit(disp=0)
+    model = logistic(C=np.inf, **TIGHT)
+    left_out = cross_val_predict(
+        model, inputs, labels, cv=LeaveOneOut(), method="decision_function"
+    )
+    spread = np.sqrt(np.sum(design @ fit.cov_params() * design, axis=1) / 2)
+    margins = (
+        left_out * (2 * labels - 1)
+        + spread * stats.norm.ppf(np.arange(0.5, 400) / 400)[:, None]
+    )
+    expected = 2 * np.logaddexp(0, -margins).mean(axis=0).sum()
+    assert value("cautious_loo", model, inputs, labels) == approx(expected, rel=0.005)
+
+
 def test_cp_gcv_and_ebic_of_subsets():
     search = ICSubsetSearch(
         LinearRegression(), scoring=["cp", "gcv", "ebic"], refit="cp"
@@ -227,7 +243,7 @@ def test_the_vote_is_the_majority():
 @pytest.mark.parametrize("power", [1.1, 1.5, 1.9, 2, 2.2, 2.5, 3, 4])
 @pytest.mark.parametrize("phi", [0.02, 0.7])
 def test_tweedie_densities_have_their_moments(power, phi):
-    grid, mu = np.exp(np.linspace(-25, 8, 40_001)), np.array(1.5)
+    grid, mu = np.exp(np.linspace(-25, 8, 40_001)), 1.5
     density = np.exp(
         tweedie.log_saturated(grid, phi, power)
         - tweedie.unit_deviance(grid, mu, power) / (2 * phi)

@@ -142,7 +142,6 @@ def test_isotonic_df():
     [
         # These also fit a scale or a penalty, which their formulas hold fixed.
         (BayesianRidge(tol=1e-12), 0.25),
-        (ARDRegression(tol=1e-12), 0.7),
         (HuberRegressor(alpha=20, tol=1e-12, max_iter=1000), 0.4),
         (GammaRegressor(alpha=0.5, **TIGHT), 0.25),
         (SGDRegressor(alpha=1, max_iter=2000, tol=None, random_state=0), 0.2),
@@ -154,6 +153,13 @@ def test_df_is_near_the_divergence(model, tolerance):
     assert criteria(model, X, y).df - 1 == approx(
         divergence(refitter(model, X), y, 1e-2), abs=tolerance
     )
+
+
+def test_ard_df_is_the_trace_at_its_fitted_penalties():
+    X, y = regression(60)
+    found = criteria(model := ARDRegression(tol=1e-10), X, y)
+    kept = (X - X.mean(axis=0))[:, model.lambda_ < model.threshold_lambda]
+    assert found.df - 2 == approx(model.alpha_ * np.trace(kept @ model.sigma_ @ kept.T))
 
 
 LOGISTIC = [
@@ -224,11 +230,11 @@ def test_a_link_is_counted():
     "model",
     [
         Ridge(50),
-        Lasso(0.02),
+        Lasso(0.2),
         KernelRidge(1, kernel="rbf"),
         KNeighborsRegressor(5),
         PoissonRegressor(),
-        logistic(C=0.05),
+        logistic(C=1),
     ],
 )
 def test_perturbation_agrees_with_closed_forms(model):

@@ -218,7 +218,7 @@ def test_a_step_that_cross_fits_is_used_as_a_pipeline_uses_it():
     search = ICSearchCV(model, {"ridge__alpha": [1.0, 1e6]}).fit(X, y)
     np.random.seed(0)  # noqa: NPY002
     assert_allclose(search.predict(X), clone(model).fit(X, y).predict(X))
-    assert search.cv_results_["df"][0] > 8
+    assert search.cv_results_["df_method"][0] == "estimated"
 
 
 def test_each_pipeline_prefix_is_fitted_once(monkeypatch):

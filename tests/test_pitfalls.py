@@ -177,7 +177,11 @@ def test_weights_do_not_overflow():
 
 
 @pytest.mark.parametrize(
-    "scoring", ["auto", *sorted(BY_NAME.keys() - {"icl", "qaic", "qaicc", "marginal"})]
+    "scoring",
+    [
+        "auto",
+        *sorted(BY_NAME.keys() - {"icl", "cautious_loo", "qaic", "qaicc", "marginal"}),
+    ],
 )
 def test_no_criterion_picks_a_near_interpolating_lasso(scoring):
     rng = np.random.default_rng(0)

@@ -83,8 +83,8 @@ def test_fitted_attributes():
 @pytest.mark.parametrize(
     ("model", "data", "criterion"),
     [
-        (Ridge(), (X, y), "aicc_leverage"),
-        (LogisticRegression(), classification(), "loo"),
+        (Ridge(), (X, y), "aicc_loo"),
+        (LogisticRegression(), classification(), "cautious_loo"),
         (GaussianMixture(), (X,), "bic"),
     ],
 )

@@ -53,7 +53,7 @@ def test_summary_is_ranked_and_cut():
 
 def test_notes_apply():
     notes = " ".join(
-        ICSearchCV(KNeighborsRegressor(), {"n_neighbors": [1, 9, 80]})
+        ICSearchCV(KNeighborsRegressor(), {"n_neighbors": [1, 2, 9]})
         .fit(X, y)
         .summary()
         .notes

@@ -149,6 +149,11 @@ class Explanation:
             df_method="estimated",
             leverage=None,
             holdout=holdout if self.described.holdout else None,
+            statistics={
+                name: own
+                for name, own in self.described.statistics.items()
+                if name in ("offered", "chosen")
+            },
         )
 
     @cached_property

@@ -156,6 +156,8 @@ class Tweedie(ScaleFamily):
 
     def log_density(self, y: Array, mu: Array, dispersion: Array) -> Array:
         saturated = tweedie.log_saturated(y, dispersion, self.power)
+        if self.power == 1:
+            saturated += (y == 0) * tweedie.log_share_at_zero(mu / dispersion)
         return saturated - self.loss(y, mu) / (2 * dispersion)
 
     def profile(self, target: Target, mu: Array) -> Profile:

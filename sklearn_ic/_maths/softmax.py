@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.optimize import brentq
-from scipy.special import expit, softmax
+from scipy.special import expit, logsumexp, softmax
 
 from . import Array, Matrix
 from .design import Design
@@ -69,6 +69,29 @@ def fit_link(scores: Array, target: Target) -> Link:
     if gradient(-15) >= 0:
         return link(-15)
     return link(15 if gradient(15) <= 0 else brentq(gradient, -15, 15, xtol=1e-10))
+
+
+def own_direction(p: Array, target: Target) -> Array:
+    """How each row's log odds of its own class respond to each class's score."""
+    rivals = (p + 1e-300) * (1 - target.y)
+    return target.y - rivals / rivals.sum(axis=1, keepdims=True)
+
+
+def doubting_deviance(margin: Array, variance: Array, target: Target) -> float:
+    """The deviance of own-class log odds, averaged over half their variance.
+
+    MacKay's (1992) probit approximation gives the mean over a normal in one step.
+    """
+    width = np.sqrt(1 + np.pi / 16 * variance)
+    scaled = margin / width
+    loss = np.maximum(-scaled, 0) + np.log1p(np.exp(-np.abs(scaled)))
+    return 2 * float(target.weights @ (width * loss))
+
+
+def own_margin(log_shares: Array, target: Target) -> Array:
+    """The log odds of each row's own class, from unnormalised log probabilities."""
+    rivals = logsumexp(log_shares, b=1 - target.y, axis=1)
+    return np.einsum("ij,ij->i", log_shares, target.y) - rivals
 
 
 class SoftmaxHat(NamedTuple):

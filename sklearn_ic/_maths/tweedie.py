@@ -5,7 +5,7 @@ and ``f(y; y, phi) = f(1; 1, xi) / y`` with ``xi = phi y^(power - 2)``.
 """
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 from scipy.interpolate import CubicSpline
@@ -38,6 +38,23 @@ def log_saturated(y: Array, phi: Array | float, power: float) -> Array:
         distinct, position = np.unique(xi[wide], return_inverse=True)
         at_one[wide] = _log_density_at_one(distinct, power)[position]
     return np.where(positive, at_one - np.log(y), 0.0)
+
+
+def log_share_at_zero(rate: Array) -> Array:
+    """What a Poisson extended to real values keeps of its probability of zero.
+
+    The density above zero has mass ``1 - exp(-rate) N``, with Ramanujan's integral
+    ``N = int exp(-rate e^s) / (pi^2 + s^2) ds``. This is ln N.
+    """
+    return _ramanujan()(np.log(rate).clip(-40, 40))
+
+
+@cache
+def _ramanujan() -> Callable[[Array], Array]:
+    s = np.pi * np.tan(np.pi * ((np.arange(4000) + 0.5) / 4000 - 0.5))
+    log_rate = np.linspace(-40, 40, 161)
+    terms = np.exp(-np.exp(np.minimum(log_rate[:, None] + s, 50)))
+    return CubicSpline(log_rate, np.log(terms.mean(axis=1)))
 
 
 def _log_density_at_one(xi: Array, power: float) -> Array:

@@ -21,7 +21,7 @@ def check_data(estimator: Any, data: Data) -> None:
         raise ValueError(
             "X has no rows: found array with 0 sample(s), and a fit needs some."
         )
-    for name, value in {**data.params, "sample_weight": data.stated_weights}.items():
+    for name, value in [*data.params.items(), ("sample_weight", data.stated_weights)]:
         if name.endswith("sample_weight") and value is not None:
             check_weights(value, data.n_rows)
     if not (is_regressor(estimator) or is_classifier(estimator)):
@@ -40,6 +40,11 @@ def check_data(estimator: Any, data: Data) -> None:
             raise ValueError(
                 "y has only one class (or 1 sample), so there is nothing to choose between."
             )
+    elif data.values.min() < 0 and data.family(estimator).positive:
+        raise ValueError(
+            "y holds negative values, which are out of the valid range of a model of "
+            "counts or amounts."
+        )
     elif data.n_rows > 1 and np.all(data.values == data.values[0]):
         raise ValueError(
             "y is constant, so every model fits it exactly and none is better."

@@ -40,7 +40,12 @@ def mixing_weights(
         return weights
     holdouts = np.array([explored.holdout(index) for index in pool])
     weights[pool] = _stacked(holdouts, target, is_density)
-    return _pruned(weights, 1e-3)
+    if method == "auto" and not np.isnan(results["weight"]).any():
+        # Stacking finds members that complement each other, but chases noise;
+        # flattened Akaike weights are steady, but blind to that. Take half of each.
+        flattened = np.sqrt(results["weight"][pool])
+        weights[pool] += flattened / flattened.sum()
+    return _pruned(weights / weights.sum(), 1e-3)
 
 
 def _pruned(weights: Array, least: float) -> Array:

@@ -11,25 +11,28 @@ from sklearn.metrics import get_scorer_names
 
 from .._evaluation import Outcome
 from .._maths.summary import FitSummary
-from ..criteria import BIC, BY_NAME, LOO, AICcLeverage, Criterion
+from ..criteria import BIC, BY_NAME, LOO, AICc, AICcLOO, CautiousLOO, Criterion
 from ..exceptions import UnsupportedEstimatorError
 from .ranking import Ranking, by_criterion, by_score
 
 AUTO = "auto"
-_CONTENDERS = (AICcLeverage(), LOO(), BIC())
+_CONTENDERS = (AICcLOO(), CautiousLOO(), LOO(), BIC())
 
 
 def default_criterion(fits: FitSummary) -> Criterion:
     """The one criterion that ``scoring="auto"`` uses across these candidates."""
     scored = ~np.isnan(fits.df)
+
+    def all_have(statistic: str) -> bool:
+        return not np.isnan(fits.statistic(statistic)[scored]).any()
+
     if np.all(fits.statistic("parametric")[scored] == 1):
         return BIC()
-    all_smoothers = not np.isnan(fits.statistic("leverage_sum")[scored]).any()
-    if (
-        all_smoothers
-        and np.isfinite(AICcLeverage().values(fits)[fits.status != "saturated"]).any()
-    ):
-        return AICcLeverage()
+    if all_have("cautious_loo"):
+        return CautiousLOO()
+    sound = fits.status != "saturated"
+    if all_have("leverage_sum") and np.isfinite(AICc()(fits)[sound]).any():
+        return AICcLOO()
     return LOO()
 
 

@@ -68,7 +68,12 @@ def explore(strategy: str, ledger: Ledger, space: Space) -> Course:
     progress.begin(None)
     greedy = strategy if strategy in ("forward", "backward") else "stepwise"
     paths = _greedy(greedy, ledger, space)
-    if criterion is None or strategy == greedy:
+    # While the terms can interpolate, no node has a bound worth the name.
+    if (
+        criterion is None
+        or strategy == greedy
+        or (strategy == "auto" and not _has_room(ledger))
+    ):
         return Course(greedy, False, paths)
     ends = ledger.masks[[path[-1] for path in paths.values()]]
     tree = _tree(
@@ -88,9 +93,15 @@ def explore(strategy: str, ledger: Ledger, space: Space) -> Course:
     return Course("branch_and_bound" if is_optimal else "stepwise", is_optimal, paths)
 
 
+def _has_room(ledger: Ledger) -> bool:
+    """Whether the rows suffice to fit all the terms at once."""
+    data = ledger.scorer.data
+    return data.X.shape[1] + 2 < data.target(ledger.scorer.estimator).n_obs
+
+
 def _greedy(strategy: str, ledger: Ledger, space: Space) -> dict[str, list[int]]:
     full, scorer = np.ones_like(space.kept), ledger.scorer
-    has_room = scorer.data.X.shape[1] + 2 < scorer.data.target(scorer.estimator).n_obs
+    has_room = _has_room(ledger)
     if (
         strategy == "backward"
         and not has_room

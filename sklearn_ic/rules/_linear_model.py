@@ -268,11 +268,13 @@ def _bayesian_ridge(model: Any, data: Data) -> Description:
 
 
 @rule_for("ARDRegression", how="the hat trace, with each column's own penalty")
-def _relevance_determination(model: Any, data: Data) -> Description:
+def _relevance_determination(model: Any, data: Data) -> Explained:
     kept = model.lambda_ < model.threshold_lambda
     scaled = data.matrix[:, kept] * np.sqrt(model.alpha_ / model.lambda_[kept])
     hat = linear_hat(Design(scaled, data.weights, model.fit_intercept), 1.0)
-    return describe_active([hat], model.coef_, linear_predictor(model, data))
+    described = describe_active([hat], model.coef_, linear_predictor(model, data))
+    described.leverage = None  # the penalties were fitted too, which leverages miss
+    return counted(described, model, data)
 
 
 @rule_for(

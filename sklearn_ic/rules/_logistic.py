@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from copy import copy
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, log_expit
 from sklearn.utils.class_weight import compute_class_weight
 
 from .._compat import (
@@ -20,7 +21,15 @@ from .._maths import Array
 from .._maths.description import MOST_LEVERAGE, Description
 from .._maths.design import Design
 from .._maths.hat import Hat, linear_hat, with_constant
-from .._maths.softmax import fit_link, normalised, probabilities, softmax_hat
+from .._maths.softmax import (
+    doubting_deviance,
+    fit_link,
+    normalised,
+    own_direction,
+    own_margin,
+    probabilities,
+    softmax_hat,
+)
 from .._maths.status import OK, SEPARATED
 from .._maths.target import Target
 from ._data import Data
@@ -52,6 +61,8 @@ class Scores(NamedTuple):
     hats: list[Hat]
     #: How far each row pulls its own score: as fitted, or measured from outside.
     shift: Callable[[bool], Array]
+    #: The posterior variance of each score.
+    variance: Callable[[], Array]
 
     def holdout(self) -> Array:
         return self.fitted - self.shift(True)
@@ -101,15 +112,17 @@ def one_vs_rest_scores(
         design = Design(X, data.weights * working, free)
         hats.append(linear_hat(design, float(ridge), data.settings.seed))
 
+    @cache
+    def variance() -> Array:
+        return np.column_stack([hat.influence() for hat in hats])
+
+    @cache
     def shift(from_outside: bool) -> Array:
-        influence = (
-            np.column_stack([hat.influence() for hat in hats])
-            * target.precision[:, None]
-        )
+        influence = variance() * target.precision[:, None]
         leverage = np.minimum(influence * curvature, MOST_LEVERAGE)
         return influence * pull / (1 - leverage * from_outside)
 
-    return Scores(fitted, hats, shift)
+    return Scores(fitted, hats, shift, variance)
 
 
 def _summed(scores: Scores, model: Any, is_sparse: bool, **fields: Any) -> Description:
@@ -145,13 +158,22 @@ def _one_vs_rest_logistic(
     described = _summed(
         scores, model, is_sparse, prediction=p, holdout=lambda: link(scores.holdout())
     )
+
+    def cautious() -> float:
+        if len(scores.hats) == 1:
+            margin = scores.holdout()[:, 0] * (2 * target.y[:, 1] - 1)
+            return doubting_deviance(margin, scores.variance()[:, 0], target)
+        variance = np.sum(own_direction(p, target) ** 2 * scores.variance(), axis=1)
+        return doubting_deviance(
+            own_margin(log_expit(scores.holdout()), target), variance, target
+        )
+
+    def score_trace() -> float:
+        return target.weights @ ((target.y - p)[:, 1] * scores.shift(False)[:, 0])
+
+    described.statistics = {**described.statistics, "cautious_loo": cautious}
     if len(scores.hats) == 1:
-        described.statistics = {
-            **described.statistics,
-            "score_trace": lambda: (
-                target.weights @ ((target.y - p)[:, 1] * scores.shift(False)[:, 0])
-            ),
-        }
+        described.statistics = {**described.statistics, "score_trace": score_trace}
     return described
 
 
@@ -172,13 +194,21 @@ def _multinomial(model: Any, data: Data, ridge: float, is_sparse: bool) -> Descr
     )
     own = target.precision * factor
     pull = own[:, None] * (target.y - p)
+    left_out = cache(lambda: scores - hat.shift(pull, own))
+
+    def cautious() -> float:
+        direction = own_direction(p, target)
+        variance = np.sum(direction * hat.shift(direction, None), axis=1)
+        return doubting_deviance(own_margin(left_out(), target), variance, target)
+
     return Description(
         df=hat.df,
         prediction=p,
-        holdout=lambda: probabilities(scores - hat.shift(pull, own)),
+        holdout=lambda: probabilities(left_out()),
         capacity=model.coef_.shape[1] + 1,
         df_method="exact" if hat.exact else "estimated",
         statistics={
+            "cautious_loo": cautious,
             "score_trace": lambda: np.sum(
                 target.weights @ ((target.y - p) * hat.shift(pull, None))
             ),

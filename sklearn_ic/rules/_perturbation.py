@@ -55,7 +55,10 @@ class Perturbation:
         moved = np.log(np.maximum(refitted, floor) / np.maximum(chance, floor))
         for block in target.blocks:
             moved[..., block] -= moved[..., block].mean(axis=-1, keepdims=True)
-        moved, spread = _without_common(moved), np.sqrt((chance * (1 - chance)).clip(0))
+        moved, spread = (
+            _without_common(moved, self.pilot.basis),
+            np.sqrt((chance * (1 - chance)).clip(0)),
+        )
         df = np.sum(noise * moved) / len(noise)
         for k, root in enumerate(spread.T):
             # A linear model's response to these draws has a known mean, so the
@@ -73,7 +76,9 @@ class Perturbation:
         root = np.sqrt(target.weights)[:, None]
         shape = (len(refitted), len(root), -1)
         noise = np.reshape([draw.noise for draw in self.draws], shape) * root
-        moved = _without_common(np.reshape(np.array(refitted) - fitted, shape) * root)
+        moved = _without_common(
+            np.reshape(np.array(refitted) - fitted, shape) * root, self.pilot.basis
+        )
         # The projection on the inputs has a known trace, so the error that it
         # shows on these draws can be taken out of the estimate.
         basis = self.pilot.basis
@@ -88,14 +93,21 @@ class Perturbation:
         return float(np.count_nonzero(root) * np.sum(df / power))
 
 
-def _without_common(moved: Array) -> Array:
-    """Remove the change that all refits share, such as that of another seed.
+def _without_common(moved: Array, basis: Array) -> Array:
+    """Remove a change that all refits share, such as that of another seed.
 
     The other draws know nothing of this draw's noise, so the estimate stays unbiased.
     """
-    others = (moved.sum(axis=0) - moved) / (len(moved) - 1)
-    share = np.sum(moved * others) / (np.sum(others**2) + 1e-300)
-    return moved - np.clip(2 * share - 1, 0, 1) * others
+
+    def others(values: Array) -> Array:
+        return (values.sum(axis=0) - values) / (len(values) - 1)
+
+    # The few linear directions can agree by chance; the many others cannot.
+    rest = moved - basis @ (basis.T @ moved)
+    share = np.sum(rest * others(rest)) / (
+        np.sum(others(rest) ** 2) + 1e-6 * np.sum(moved**2) + 1e-300
+    )
+    return moved - np.clip(2 * share - 1, 0, 1) * others(moved)
 
 
 def perturbation_for(estimator: Any, data: Data, target: Target) -> Perturbation:

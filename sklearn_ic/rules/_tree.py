@@ -1,9 +1,11 @@
-"""Regression trees: each split is priced by the search that found it.
+"""Decision trees: each split is priced by the search that found it.
 
 A split that lowers the sum of squares by G, in a node where the best split of pure
-noise would lower it by E, is taken to owe ``G E / (G + E)`` of that to luck. Luck
-counts twice on new rows: the gain is lost, and the step adds as much error. This
-needs no refit, and is a heuristic of this package.
+noise would lower it by E, is taken to owe the share ``E / (t G + E)`` of that to
+luck. The trust t runs from 0, if no split beats chance, to 1 once some split
+explains a fifth of the variance beyond chance. Luck counts twice on new rows: the
+gain is lost, and the step adds as much error. This needs no refit, and is a
+heuristic of this package.
 """
 
 from __future__ import annotations
@@ -14,10 +16,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from scipy.special import chdtri
-from sklearn.base import is_regressor
 
 from .._maths import Array
 from .._maths.description import Description
+from .._maths.softmax import normalised
 from ._data import Data
 from ._registry import rule_for
 
@@ -25,11 +27,11 @@ from ._registry import rule_for
 def can_price(model: Any) -> bool:
     """Whether each node holds the plain mean of its rows, after a full search."""
     return (
-        is_regressor(model)
-        and model.n_outputs_ == 1
+        model.n_outputs_ == 1
         and model.splitter == "best"
         and model.criterion != "absolute_error"
         and model.monotonic_cst is None
+        and getattr(model, "class_weight", None) is None
     )
 
 
@@ -84,16 +86,21 @@ class Nodes:
     @cached_property
     def luck(self) -> Array:
         """The share of each split's gain that is put down to luck."""
-        model, data, values = self.model, self.data, self.values[:, 0]
-        residuals = data.values - values[self.leaves]
+        model, data, values = self.model, self.data, self.values
+        residuals = data.target(model).y.reshape(data.n_rows, -1) - values[self.leaves]
         squares, sizes = (
             np.bincount(self.leaves, per_row, len(values))
-            for per_row in (data.weights * residuals**2, data.target(model).counts)
+            for per_row in (
+                data.weights * np.sum(residuals**2, axis=1),
+                data.target(model).counts,
+            )
         )
         gains, weight = np.zeros(len(values)), self.tree.weighted_n_node_samples
         for nodes in reversed(self.levels):
             for child in (self.left[nodes], self.right[nodes]):
-                gains[nodes] += weight[child] * (values[child] - values[nodes]) ** 2
+                gains[nodes] += weight[child] * np.sum(
+                    (values[child] - values[nodes]) ** 2, axis=1
+                )
                 squares[nodes] += squares[child]
                 sizes[nodes] += sizes[child]
             squares[nodes] += gains[nodes]
@@ -109,21 +116,27 @@ class Nodes:
         # The mean of the largest of so many chi-squares, which is 1 for a single one.
         largest = chdtri(1, 1 / (1.8 * tests + 1.35))
         by_chance = largest * squares / np.maximum(sizes - 1, 1)
-        return by_chance / (gains + by_chance + 1e-300)
+        trust = np.clip(5 * np.max(gains - by_chance) / (squares[0] + 1e-300), 0, 1)
+        return by_chance / (trust * gains + by_chance + 1e-300)
 
     def describe(self, ccp_alpha: float) -> Description:
         splits, target = self.splits_at(ccp_alpha), self.data.target(self.model)
         # Steps are orthogonal, so giving up sqrt(2 luck) of each adds twice its luck.
-        holdout = self.prediction(splits * (1 - np.sqrt(2 * self.luck)))[:, 0]
+        holdout = self.prediction(splits * (1 - np.sqrt(2 * self.luck))).reshape(
+            target.y.shape
+        )
         holdout -= (target.y - target.mean) / max(target.n_obs - 1, 1)
-        if self.data.family(self.model).positive:
+        if target.classes or self.data.family(self.model).positive:
             holdout = np.maximum(holdout, 0.01 * target.mean)
+        if target.classes:
+            holdout = normalised(holdout, target)
         return Description(prediction=self.prediction(splits), holdout=holdout.copy)
 
 
 @rule_for(
     "DecisionTreeRegressor",
-    how="the price of each split's search; perturbation for several outputs or medians",
+    "DecisionTreeClassifier",
+    how="the price of each split's search; perturbation for several outputs, medians or class weights",
     exactness="estimated",
 )
 def _tree(model: Any, data: Data) -> Description:

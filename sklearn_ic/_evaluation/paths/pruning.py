@@ -7,7 +7,6 @@ from typing import Any
 
 from ...rules._explain import complete
 from ...rules._tree import Nodes, can_price
-from .boosting import grow_once
 from .protocol import Declined, Job, Shared, is_positive, path_for
 
 
@@ -22,7 +21,7 @@ def _pruning(job: Job) -> Iterator[Shared]:
     # The winner is grown again, and must break its ties as the scored tree did.
     seed = job.data.settings.seed if given is None else given
     whole = job.fit(ccp_alpha=0.0, random_state=seed)
-    if whole.n_outputs_ > 1:
+    if not can_price(whole):
         raise Declined
 
     def build(alpha: float) -> Any:
@@ -30,16 +29,6 @@ def _pruning(job: Job) -> Iterator[Shared]:
             random_state=given
         )
 
-    def stages(tree: Any, method: str) -> Iterator[Any]:
-        nodes = Nodes(tree, job.data)
-        return (
-            nodes.prediction(nodes.splits_at(alpha))
-            for alpha in sorted(set(job.values))
-        )
-
-    if not can_price(whole):
-        yield from grow_once(job, whole, stages, build)
-        return
     nodes = Nodes(whole, job.data)
     for position, alpha in enumerate(job.values):
         yield [position], complete(nodes.describe(alpha), whole, job.data), build
