@@ -165,12 +165,12 @@ class ICAverage(MetaEstimatorMixin, BaseEstimator):
                 None
                 if has_probabilities(model)
                 else _slope(model, X, explored, index, target)
-                for index, model in zip(indices, members, strict=True)
+                for index, model in zip(indices.tolist(), members, strict=True)
             ]
         for name in ("classes_", "n_features_in_", "feature_names_in_"):
             if hasattr(search, name):
                 fitted[name] = getattr(search, name)
-        vars(self).update(fitted)
+        self.__dict__.update(fitted)
         return self
 
     def _mix(self, outputs: Iterable[Array]) -> Array:

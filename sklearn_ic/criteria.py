@@ -50,7 +50,7 @@ class Criterion(ABC):
 
     def values(self, fits: FitSummary) -> Array:
         """Return the criterion of every candidate, given arrays in each field."""
-        scored = np.flatnonzero(~np.isnan(fits.df))
+        scored = np.flatnonzero(~np.isnan(fits.df)).tolist()
         values = np.full(len(fits.df), np.nan)
         values[scored] = [self(take(fits, row)) for row in scored]
         return values

@@ -190,7 +190,7 @@ class ICDisplay:
                 self.results.get(key, self.results["delta"]), (place,), x.shape
             )
             decides = criterion == self.criterion
-            style = {
+            style: dict[str, Any] = {
                 "lw": 2.2 if decides else 1.2,
                 "ls": "-" if numeric else ":",
                 "marker": "." * (len(x) < 25),
@@ -214,7 +214,7 @@ class ICDisplay:
         elif np.all(x == x.round()):
             ax.locator_params(axis="x", integer=True)
         ax.set(xlabel=_text(name), ylabel="criterion (lower is better)")
-        ax.legend(self.lines_, map(_text, criteria))
+        ax.legend(self.lines_, map(_text, criteria), ncols=2)
 
     def _heatmap(self, across: str, up: str) -> None:
         from matplotlib.colors import PowerNorm
@@ -222,12 +222,15 @@ class ICDisplay:
         ax, (columns, x, _), (rows, y, _) = self.ax_, self._axis(across), self._axis(up)
         delta = self._least(self.results["delta"], (y, x), (len(rows), len(columns)))
         # A square-root scale keeps the region near the best from being one colour.
-        norm = PowerNorm(0.5, vmin=0)
+        norm = PowerNorm(0.5, vmin=0, vmax=min(np.nanmax(delta, initial=1), 100))
         self.im_ = ax.imshow(
             delta, origin="lower", aspect="auto", cmap="viridis_r", norm=norm
         )
         self.figure_.colorbar(
-            self.im_, ax=ax, label=f"{_text(self.criterion)} above the best"
+            self.im_,
+            ax=ax,
+            extend="max",
+            label=f"{_text(self.criterion)} above the best",
         )
         if not np.isnan(delta).all():
             row, column = np.unravel_index(np.nanargmin(delta), delta.shape)

@@ -386,7 +386,7 @@ def _independent_lags(values: Array, most: int) -> int:
     head = values[-max(2000, 4 * most * values.shape[1]) :]
     columns = lagged(head, range(1, most + 1), most, head[:, :0])
     columns = columns - columns.mean(axis=0)
-    fresh = np.abs(np.linalg.qr(columns, mode="r").diagonal()) > 1e-9 * np.linalg.norm(
-        columns, axis=0
-    )
+    fresh = np.abs(
+        np.diagonal(np.linalg.qr(columns, mode="r"))
+    ) > 1e-9 * np.linalg.norm(columns, axis=0)
     return most if fresh.all() else int(fresh.argmin()) // values.shape[1]

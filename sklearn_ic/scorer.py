@@ -110,11 +110,15 @@ def information_criteria(
     """
     data = Data(X, y, {}, Settings(family, df, weight_type), sample_weight)
     fit = summarise_fitted(fitted, data)
-    return InformationCriteria(
-        *map(float, (fit.log_likelihood, fit.df, fit.n_obs)),
-        *(float(criterion(fit)) for criterion in CLASSICAL),
-        *map(str, (fit.status, fit.reason, fit.df_method, fit.weight_type)),
-    )
+    numbers: dict[str, Any] = {c.name: float(c(fit)) for c in CLASSICAL}
+    numbers |= {
+        name: float(getattr(fit, name)) for name in ("log_likelihood", "df", "n_obs")
+    }
+    words: dict[str, Any] = {
+        name: str(getattr(fit, name))
+        for name in ("status", "reason", "df_method", "weight_type")
+    }
+    return InformationCriteria(**numbers, **words)
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,9 @@ class _ParameterSearch(Delegating, BaseICSearch):
                 last = fitted.steps[-1][0]
                 if any(name.split("__")[0] != last for name in candidates[index]):
                     return None
-                stage, own = through_steps(fitted, data)
+                stage, own = data.once(
+                    "last inputs", lambda: through_steps(fitted, data)
+                )
                 fitted = fitted[-1]
             if not hasattr(fitted, "coef_"):
                 return None

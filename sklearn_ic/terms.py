@@ -41,7 +41,7 @@ def _read(X: Any) -> tuple[list[Array], list[Any]]:
             if hasattr(X, "iloc")
             else [X[c] for c in X.columns]
         )
-        declared = [getattr(own.dtype, "categories", None) for own in series]
+        declared: list[Any] = [getattr(own.dtype, "categories", None) for own in series]
         return [np.asarray(own) for own in series], [
             list(levels) if hasattr(levels, "__len__") else None for levels in declared
         ]
@@ -258,7 +258,8 @@ class TermEncoder(TransformerMixin, BaseEstimator):
                 raise ValueError(f"The term {name!r} has no columns.")
             terms["+".join(map(self._label, own)) if name is None else str(name)] = own
         listed = {own for products in terms.values() for own in products}
-        parts = {((j, 1),) for own in listed for j, _ in own} - listed
+        parts: set[Product] = {((j, 1),) for own in listed for j, _ in own}
+        parts -= listed
         return {self._label(part): [part] for part in sorted(parts)} | terms
 
     def _product(self, member: Any) -> Product:

@@ -34,7 +34,7 @@ def configured(estimator: Any, params: Params) -> Any:
     return clone(estimator).set_params(**clone(dict(params), safe=False))
 
 
-def _key(params: Params, without: str = "") -> Hashable:
+def _key(params: Params, without: str = "") -> tuple[Any, ...]:
     return tuple(
         (name, type(value), value if isinstance(value, Real | str) else id(value))
         for name, value in params.items()
@@ -57,7 +57,7 @@ def plan(estimator: Any, candidates: Sequence[Params], share_work: bool) -> list
         return list(_by_path(None, (), estimator, members))
 
     *earlier, last = (name for name, _ in estimator.steps)
-    groups: dict[Hashable, tuple[Params, list[tuple[int, Params]]]] = {}
+    groups: dict[Hashable, tuple[dict[str, Any], list[tuple[int, Params]]]] = {}
     start = last + "__"
     for index, params in members:
         outer = {k: v for k, v in params.items() if not k.startswith(start)}

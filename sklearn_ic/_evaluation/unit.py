@@ -152,7 +152,7 @@ def _fit_one(
 
 
 def _scores(fitted: Any, fronts: Fronts, request: Request) -> dict[str, Any]:
-    scores = {}
+    scores: dict[str, Any] = {}
     for name, scorer in request.scorers.items():
         X, y = guarded(fitted, fronts.data.X), fronts.data.y
         value = (

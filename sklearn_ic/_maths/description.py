@@ -20,6 +20,9 @@ from .target import Target, along_rows
 #: Keeps ``1 / (1 - h)`` finite for a row that is fitted by a parameter of its own.
 MOST_LEVERAGE = 1 - 1e-9
 _MOST_PRICED_LEVERAGE = 0.99
+#: A model that adapts to y has uneven leverages, and those cost more on new rows
+#: than even ones of the same sum. The power was chosen on half of the benchmark.
+_UNEVENNESS = 1.2
 
 
 @dataclass
@@ -166,7 +169,10 @@ class Explanation:
         target = self.target
         if self.described.leverage is None:
             df = self.optimism() if self.optimism else self.described.df
-            leverage = np.full(len(target.y), df / target.n_outputs / target.n_obs)
+            share = min(df / target.n_outputs / target.n_obs, 1.0)
+            if self.optimism or self.described.df_method == "estimated":
+                share = 1 - (1 - share) ** _UNEVENNESS
+            leverage = np.full(len(target.y), share)
         else:
             leverage = self.described.leverage()
             leverage = leverage * along_rows(

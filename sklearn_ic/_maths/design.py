@@ -1,16 +1,16 @@
-"""A weighted, centred design matrix that is never copied whole."""
+"""A weighted, centred design matrix that is worked through in blocks."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from scipy import sparse
 
 from . import Array, Matrix
 
-_BLOCK_CELLS = 400_000
+_BLOCK_CELLS = 200_000
 
 
 class Design:
@@ -37,10 +37,8 @@ class Design:
             return np.zeros(self.n_columns)
         if self.X.dtype == np.float64:
             return self.weights @ self.X / self.total
-        return (
-            sum(self.weights[rows] @ self.X[rows] for rows in self.row_slices())
-            / self.total
-        )
+        parts = [self.weights[rows] @ self.X[rows] for rows in self.row_slices()]
+        return np.sum(parts, axis=0) / self.total
 
     def centred(self, rows: slice = slice(None)) -> Array:
         block = self.X[rows]
@@ -53,19 +51,28 @@ class Design:
             block *= self.root[rows, None]
         return block
 
+    @cached_property
+    def _can_centre_last(self) -> bool:
+        """Whether subtracting the means after a product loses no digits that matter."""
+        if self.is_sparse or self.is_wide or self.X.dtype != np.float64:
+            return self.is_sparse
+        return bool(np.all(self.total * self.mean**2 <= 1e4 * self.gram.diagonal()))
+
     def times(self, right: Array, rows: slice = slice(None)) -> Array:
         """The centred rows times a vector or matrix."""
-        if self.is_sparse:
-            return (
-                self.X if rows == slice(None) else self.X[rows]
-            ) @ right - self.mean @ right
-        return self.centred(rows) @ right
+        if not self._can_centre_last:
+            return self.centred(rows) @ right
+        product = (self.X if rows == slice(None) else self.X[rows]) @ right
+        product -= self.mean @ right
+        return product
 
     def transposed_times(self, right: Array) -> Array:
         """The transposed centred matrix times a vector or matrix."""
-        if self.is_sparse:
+        if self._can_centre_last:
             return self.X.T @ right - np.multiply.outer(self.mean, right.sum(axis=0))
-        return sum(self.centred(rows).T @ right[rows] for rows in self.row_slices())
+        return reduce(
+            np.add, (self.centred(rows).T @ right[rows] for rows in self.row_slices())
+        )
 
     @cached_property
     def gram(self) -> Array:
@@ -96,7 +103,7 @@ class Design:
         """R of a QR factorisation, which keeps digits that the Gram matrix loses."""
         r = np.empty((0, self.n_columns))
         for block in map(self.weighted, self.row_slices()):
-            r = np.linalg.qr(np.vstack([r, block]), mode="r")
+            r = np.asarray(np.linalg.qr(np.vstack([r, block]), mode="r"))
         return r
 
     def sizes(self) -> Array:

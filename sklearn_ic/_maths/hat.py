@@ -112,8 +112,11 @@ def _estimated_hat(design: Design, ridge: float, seed: int) -> Hat:
         column_weights = None
     else:
         norms = design.weights @ design.X.power(2)
-        df = min(
-            np.count_nonzero(norms) + design.intercept, np.count_nonzero(design.weights)
+        df = float(
+            min(
+                np.count_nonzero(norms) + design.intercept,
+                np.count_nonzero(design.weights),
+            )
         )
         column_weights = np.divide(1, norms, out=np.zeros_like(norms), where=norms > 0)
 

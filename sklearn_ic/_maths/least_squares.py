@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -24,6 +25,11 @@ def compressed(design: Design, y: Array) -> Array:
         return np.linalg.cholesky(gram).T
     both = Design(np.column_stack([design.X, y]), design.weights, design.intercept)
     return both.triangle()
+
+
+def columns_of(terms: Sequence[Array], mask: Array) -> Array:
+    """The columns of the terms that a mask selects."""
+    return np.concatenate([np.empty(0, int), *compress(terms, mask)])
 
 
 def _eliminate(states: Array, width: int) -> tuple[Array, Array]:
@@ -56,12 +62,11 @@ class SubsetFits:
         self.x, self.y = (small[:, :p] * self.scale).T.copy(), small[:, p:].T.copy()
 
     def columns(self, mask: Array) -> Array:
-        own = [self.terms[term] for term in np.flatnonzero(mask)]
-        return np.concatenate([np.empty(0, int), *own])
+        return columns_of(self.terms, mask)
 
     def squares(self, masks: Array) -> tuple[Array, Array]:
         """Residual cross-products and ranks. Subsets that begin alike share the work."""
-        used = masks.any(axis=0)
+        used = np.asarray(masks.any(axis=0))
         size = (len(self.columns(used)) + len(self.y)) * self.y.shape[1]
         if len(masks) > 1 and len(masks) * size > 2e8 and used.sum() > 20:
             parts = [self.squares(half) for half in np.array_split(masks, 2)]
@@ -70,7 +75,7 @@ class SubsetFits:
             )
         states = np.vstack([self.x[self.columns(used)], self.y])[None]
         rank, state_of = np.zeros(1, int), np.zeros(len(masks), int)
-        for term in np.flatnonzero(used):
+        for term in np.flatnonzero(used).tolist():
             branch = state_of + len(states) * masks[:, term]
             taken = np.bincount(branch, minlength=2 * len(states)) > 0
             out, within = taken.reshape(2, -1)

@@ -40,7 +40,9 @@ class GLM(NamedTuple):
     def deviance(self, eta: Array) -> float:
         if self.link == "logit":
             return 2 * self.weights @ np.logaddexp(0, (1 - 2 * self.y) * eta)
-        return self.weights @ unit_deviance(self.y, self.moments(eta)[0], self.power)
+        return float(
+            self.weights @ unit_deviance(self.y, self.moments(eta)[0], self.power)
+        )
 
 
 def _augmented(X: Array, glm: GLM, intercept: bool) -> tuple[Array, Array, Array]:
@@ -95,27 +97,39 @@ def fit_glm(
     return coef, theta[-1] * intercept - mean @ coef, A @ theta, steps
 
 
+def fisher_information(
+    X: Array, glm: GLM, intercept: bool, eta: Array
+) -> tuple[Array, Array]:
+    """The information of the centred columns with any constant last, and the means."""
+    A, _, mean = _augmented(X, glm, intercept)
+    _, slope, variance = glm.moments(eta)
+    return (A.T * (glm.weights * slope**2 / variance)) @ A, mean
+
+
 def coefficient_variances(
-    X: Array, glm: GLM, intercept: bool, eta: Array, n_obs: float, has_dispersion: bool
+    information: Array,
+    mean: Array,
+    glm: GLM,
+    eta: Array,
+    n_obs: float,
+    has_dispersion: bool,
 ) -> tuple[Array, float]:
     """The sampling variances of the coefficients and of the intercept.
 
     They are ``phi (I + P)^-1 I (I + P)^-1`` for information I and penalty P, with
     Pearson's statistic per residual degree of freedom as phi.
     """
-    A, penalty, mean = _augmented(X, glm, intercept)
-    mu, slope, variance = glm.moments(eta)
-    information = (A.T * (glm.weights * slope**2 / variance)) @ A
-    bread = _inverse(information + np.diag(penalty))
+    p = len(mean)
+    bread = _inverse(
+        information + np.diag(glm.ridge * (np.arange(len(information)) < p))
+    )
     covariance = bread @ information @ bread
     if has_dispersion:
+        mu, _, variance = glm.moments(eta)
         room = n_obs - np.sum(bread * information)
-        covariance *= (
-            glm.weights @ ((glm.y - mu) ** 2 / variance) / room
-            if room > 1e-6
-            else np.nan
-        )
-    at_origin = np.append(-mean, 1.0)
-    return covariance.diagonal()[
-        : X.shape[1]
-    ], at_origin @ covariance @ at_origin if intercept else 0.0
+        pearson = glm.weights @ ((glm.y - mu) ** 2 / variance)
+        covariance *= pearson / room if room > 1e-6 else np.nan
+    origin = np.append(-mean, 1.0)
+    return covariance.diagonal()[:p], origin @ covariance @ origin if len(
+        information
+    ) > p else 0.0

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.optimize import brentq
-from scipy.special import expit, logsumexp, softmax
+from scipy.special import logsumexp, softmax
 
 from . import Array, Matrix
 from .design import Design
@@ -22,7 +22,8 @@ EXACT_COEFFICIENTS = 1500
 def probabilities(scores: Array) -> Array:
     """One column a class, from one score a row (two classes) or one a class."""
     if scores.ndim == 1 or scores.shape[1] == 1:
-        return np.array([expit(-scores.ravel()), expit(scores.ravel())]).T
+        odds = np.exp(scores.ravel().clip(-700, 700))
+        return (np.array([np.ones(len(odds)), odds]) / (1 + odds)).T
     return softmax(scores, axis=1)
 
 
@@ -54,7 +55,7 @@ def fit_link(scores: Array, target: Target) -> Link:
     labels are softened as Platt's are, so that separated scores give a finite slope.
     """
     softened = normalised(target.y + 1 / (1 + target.n_obs / 2), target)
-    full = scores.reshape(len(scores), -1)
+    full: Array = scores.reshape(len(scores), -1)
     if full.shape != softened.shape:
         full = np.stack([0 * full, full], axis=2).reshape(softened.shape)
     size = float(np.abs(full).mean()) or 1.0

@@ -98,7 +98,7 @@ class BaseICSearch(CallbackSupportMixin, BaseEstimator):
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keep a constructor's arguments untouched, as scikit-learn requires."""
-        vars(self).update(
+        self.__dict__.update(
             {name: value for name, value in arguments.items() if name != "self"}
         )
 
@@ -141,7 +141,7 @@ class BaseICSearch(CallbackSupportMixin, BaseEstimator):
         # Set together, so that an error on the way leaves the search unfitted.
         fitted = self._fitted_attributes(explored, verdict, task)
         task.progress.end()
-        vars(self).update(fitted)
+        self.__dict__.update(fitted)
         return explored
 
     def _task(self, X: Any, y: Any, params: dict[str, Any], holdouts: bool) -> Task:
@@ -165,7 +165,8 @@ class BaseICSearch(CallbackSupportMixin, BaseEstimator):
             needs=scoring.needs,
             scorers=scorers,
             likelihood_optional=not any(scoring.criteria()),
-            leaders=scoring.leaders,
+            # An average will want several of the best, and a refit costs time.
+            leaders=partial(scoring.leaders, count=10 if holdouts else 1),
             keep_unseeded=bool(self.refit) and scoring.winner_is_unforeseeable,
             holdouts=holdouts,
             share_work=self.share_work,

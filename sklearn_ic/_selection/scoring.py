@@ -164,14 +164,17 @@ class Scoring:
             f"scoring it must be one of {keys}, 'vote', a callable, or False."
         )
 
-    def leaders(self, outcome: Outcome) -> set[int]:
+    def leaders(self, outcome: Outcome, count: int) -> set[int]:
+        """The best few candidates under each criterion that could decide."""
         if not self.refit:
             return set()
         rankings = [
             by_criterion(criterion, outcome.fits) for criterion in self.criteria()
         ]
         rankings += _score_rankings(outcome).values()
-        return {int(outcome.indices[ranking.best]) for ranking in rankings}
+        sound = (r for r in rankings if r.tier.min() < 3)
+        rows = (np.argsort(ranking.rank, kind="stable")[:count] for ranking in sound)
+        return {index for own in rows for index in outcome.indices[own].tolist()}
 
     def rank(self, outcome: Outcome) -> dict[str, tuple[Criterion | None, Ranking]]:
         fits, scored = outcome.fits, _score_rankings(outcome)

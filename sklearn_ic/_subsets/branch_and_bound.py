@@ -103,8 +103,8 @@ class BranchAndBound:
             return []
         if len(singular) < len(x) or singular[-1] < 1e-3:
             term, needs = owner[np.abs(left[:, -1]).argmax()], self.space.needs
-            children = [(kept | needs[term], dropped), (kept, dropped | needs[:, term])]
-            return [(a, b) for a, b in children if a.sum() <= self.space.most]
+            halves = [(kept | needs[term], dropped), (kept, dropped | needs[:, term])]
+            return [(a, b) for a, b in halves if a.sum() <= self.space.most]
         inverse, coef = (left / singular**2) @ left.T, left @ (along / singular)
         spread = np.sqrt(inverse.diagonal())
         ceiling = np.linalg.eigvalsh(inverse / np.outer(spread, spread))[-1] * spread**2

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -20,7 +21,7 @@ from .._evaluation.unit import fit_plainly
 from .._maths import Array
 from .._maths.description import Description, assemble
 from .._maths.families import Gaussian
-from .._maths.least_squares import SubsetFits
+from .._maths.least_squares import SubsetFits, columns_of
 from .._maths.newton import fit_glm
 from .._maths.summary import FitSummary
 from ..rules._coefficients import as_glm
@@ -34,6 +35,10 @@ Evaluate = Callable[[Any, list[dict[str, Any]], Data], Outcome]
 def take_columns(X: Array, columns: Array) -> Array:
     """Estimators need a column, so the empty subset gets one of zeros."""
     return X[:, columns] if len(columns) else np.zeros((len(X), 1))
+
+
+def _last_step(build: Callable[[], Any]) -> Any:
+    return build()[-1]
 
 
 class PlainScorer:
@@ -54,9 +59,7 @@ class PlainScorer:
         self.request, self.evaluate = request, evaluate
 
     def columns(self, mask: Array) -> Array:
-        return np.concatenate(
-            [np.empty(0, int), *(self.terms[t] for t in np.flatnonzero(mask))]
-        )
+        return columns_of(self.terms, mask)
 
     def subset(self, mask: Array) -> Data:
         return self.data.changed(X=take_columns(self.data.X, self.columns(mask)))
@@ -97,8 +100,8 @@ class PlainScorer:
             params = {f"model__{name}": value for name, value in params.items()}
         outcome = self.evaluate(pipeline, candidates, self.data.changed(params=params))
         outcome.builders = {
-            i: lambda b=build: b()[-1] for i, build in outcome.builders.items()
-        }  # type: ignore[misc]
+            i: partial(_last_step, build) for i, build in outcome.builders.items()
+        }
         return outcome
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._compat import logistic_l1_ratio
 from .._maths import Array
-from .._maths.newton import GLM, coefficient_variances
+from .._maths.newton import GLM, coefficient_variances, fisher_information
 from ._data import Data
 from ._family import default_family
 from ._linear_model import elastic_ridge, has_log_link, linear_predictor
@@ -60,14 +60,24 @@ def variances(model: Any, data: Data) -> tuple[Array, Array]:
         or not (active.any() or model.fit_intercept)
     ):
         return of_coef, np.full(np.shape(model.intercept_), np.nan)
-    X, target = data.matrix[:, active], data.target(model)
+    eta, target = linear_predictor(model, data).ravel(), data.target(model)
+
+    def information() -> tuple[Array, Array]:
+        X = data.matrix[:, active]
+        return fisher_information(
+            X.toarray() if hasattr(X, "toarray") else X, glm, model.fit_intercept, eta
+        )
+
+    # A normal model's information does not depend on the fit, so members share it.
+    is_fixed = (glm.link, glm.power) == ("identity", 0) and active.all()
+    parts = (
+        data.once(("information", model.fit_intercept), information)
+        if is_fixed
+        else information()
+    )
+    has_dispersion = default_family(model).n_dispersions(target) > 0
     found, of_intercept = coefficient_variances(
-        X.toarray() if hasattr(X, "toarray") else X,
-        glm,
-        model.fit_intercept,
-        linear_predictor(model, data).ravel(),
-        target.n_obs,
-        default_family(model).n_dispersions(target) > 0,
+        *parts, glm, eta, target.n_obs, has_dispersion
     )
     of_coef[...] = 0
     of_coef[..., active] = found

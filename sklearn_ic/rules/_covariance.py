@@ -35,7 +35,9 @@ def _full(model: Any, data: Data) -> Density:
 )
 def _sparse(model: Any, data: Data) -> Density:
     means = len(model.location_) * (not model.assume_centered)
-    return _normal(model, data, means + np.count_nonzero(np.triu(model.precision_)))
+    return _normal(
+        model, data, float(means + np.count_nonzero(np.triu(model.precision_)))
+    )
 
 
 @rule_for(

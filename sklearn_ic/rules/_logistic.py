@@ -41,9 +41,10 @@ Loss = Callable[[Array], tuple[Array, Array]]
 
 
 def _logistic_loss(margin: Array) -> tuple[Array, Array]:
-    wrong = expit(-margin)
+    odds = np.exp(margin.clip(-300, 300))
+    wrong = 1 / (1 + odds)
     # The floor keeps the rank of a separated fit, whose weights underflow.
-    return wrong, np.maximum(wrong * expit(margin), 1e-12)
+    return wrong, np.maximum(odds * wrong * wrong, 1e-12)
 
 
 def _squared_loss(margin: Array) -> tuple[Array, Array]:
@@ -98,7 +99,7 @@ def one_vs_rest_scores(
     slope, curvature = loss(signs * fitted)
     pull, curvature = signs * slope * factor, curvature * factor
     coefs = np.atleast_2d(model.coef_)
-    hats = []
+    hats: list[Hat] = []
     for coef, ridge, working in zip(
         coefs, np.broadcast_to(ridges, len(coefs)), curvature.T, strict=True
     ):

@@ -56,7 +56,7 @@ def _own_pull(
     span = np.zeros(len(rows))
     bordered = np.ones((len(margin) + 1, len(margin) + 1))
     bordered[-1, -1] = 0
-    inverse = np.zeros_like(bordered)
+    inverse: Array = np.zeros_like(bordered)
     if len(margin):
         among = kernel(margin, margin)
         jitter = 1e-9 * np.abs(among.diagonal()).mean() + 1e-100

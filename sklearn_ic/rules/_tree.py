@@ -89,7 +89,7 @@ class Nodes:
         model, data, values = self.model, self.data, self.values
         residuals = data.target(model).y.reshape(data.n_rows, -1) - values[self.leaves]
         squares, sizes = (
-            np.bincount(self.leaves, per_row, len(values))
+            np.bincount(self.leaves, per_row, len(values)).astype(float)
             for per_row in (
                 data.weights * np.sum(residuals**2, axis=1),
                 data.target(model).counts,

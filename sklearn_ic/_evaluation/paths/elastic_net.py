@@ -22,6 +22,10 @@ from ...rules._linear_model import describe_active, elastic_ridge
 from .protocol import Declined, Job, Shared, linear_member, path_for
 
 
+def _lengths(rows: Array) -> Array:
+    return np.einsum("ij,ij->j", rows, rows)
+
+
 class _ActiveHats:
     """The hat matrices of many active sets, with columns in their order of entry."""
 
@@ -51,12 +55,28 @@ class _ActiveHats:
             running[row] += running[row - 1]
         return running
 
+    @cached_property
+    def axes(self) -> tuple[Array, Array]:
+        return np.linalg.eigh(self.gram)
+
+    @cached_property
+    def rotated(self) -> tuple[Array, Array]:
+        """The rows in the principal axes of all the columns, and their squares."""
+        z = self.axes[1].T @ self.columns
+        return z, z * z
+
     def hat(self, active: Array, ridge: float) -> Hat:
         inside = np.flatnonzero(active[self.order])
         if len(inside) and not ridge and self.root is not None:
             return Hat(
                 len(inside) + self.design.intercept, partial(self._projection, inside)
             )
+        if ridge and len(inside) > 0.6 * len(self.order):
+            values = self.axes[0] + ridge
+            if values[0] > 1e-5 * values[-1]:
+                return self._all_but(
+                    np.flatnonzero(~active[self.order]), 1 / values, ridge
+                )
         penalised = self.gram[np.ix_(inside, inside)] + ridge * np.eye(len(inside))
         root = inverse_root(penalised) if len(inside) else None
         if root is None:
@@ -65,7 +85,22 @@ class _ActiveHats:
                 Design(design.X[:, active], design.weights, design.intercept), ridge
             )
         df = len(inside) - ridge * np.sum(root * root) + self.design.intercept
-        return Hat(df, partial(self._shrunken, inside, root))
+        return Hat(df, lambda: self.share + _lengths(root.T @ self.columns[inside]))
+
+    def _all_but(self, outside: Array, inverse: Array, ridge: float) -> Hat:
+        """Start from the ridge fit of all the columns, and take a few out."""
+        root = np.sqrt(inverse)
+        lost = np.linalg.qr((self.axes[1][outside] * root).T)[0].T * root
+        trace = inverse.sum() - np.sum(lost * lost)
+
+        def influence() -> Array:
+            z, squares = self.rotated
+            return self.share + inverse @ squares - _lengths(lost @ z)
+
+        return Hat(
+            len(inverse) - len(outside) - ridge * trace + self.design.intercept,
+            influence,
+        )
 
     def _projection(self, inside: Array) -> Array:
         assert self.root is not None
@@ -74,18 +109,8 @@ class _ActiveHats:
         if size > len(inside):
             # Take out the directions that only the skipped columns supply.
             skipped = np.setdiff1d(np.arange(size), inside, assume_unique=True)
-            lost = np.linalg.qr(self.root[skipped, :size].T)[0].T @ self.basis[:size]
-            influence -= np.einsum("ij,ij->j", lost, lost)
-        return influence
-
-    def _shrunken(self, inside: Array, root: Array) -> Array:
-        padded = np.zeros((len(inside), inside[-1] + 1))
-        padded[:, inside] = root.T
-        influence = np.full(self.design.n_rows, self.share)
-        for start in range(0, len(inside), 48):  # the factor is triangular
-            reach = inside[: start + 48][-1] + 1
-            z = padded[start : start + 48, :reach] @ self.columns[:reach]
-            influence += np.einsum("ij,ij->j", z, z)
+            lost = np.linalg.qr(self.root[skipped, :size].T)[0].T
+            influence -= _lengths(lost @ self.basis[:size])
         return influence
 
 

@@ -8,12 +8,14 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterator
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import ThreadpoolController
 
 from ..._compat import (
     logistic_is_one_vs_rest,
@@ -74,9 +76,24 @@ def _descend(
         yield theta[:, :p], theta[:, p:], min(best.nit, model.max_iter)
 
 
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
 def _shared(job: Job, members: Iterator[Any]) -> Iterator[Shared]:
-    for position, fit in enumerate(members):
-        yield [position], explain(fit, job.data), lambda _, fit=fit: fit  # type: ignore[misc]
+    # NumPy and SciPy each bring a BLAS. L-BFGS alternates between them, and on
+    # small products their idle threads then cost more than the work.
+    X = job.data.matrix
+    is_small = sparse.issparse(X) or X.size < 2_000_000
+    with _thread_pools().limit(limits=1 if is_small else None, user_api="blas"):
+        fits = list(members)
+    for position, fit in enumerate(fits):
+        yield [position], explain(fit, job.data), partial(_itself, fit)
+
+
+def _itself(fit: Any, value: float) -> Any:
+    return fit
 
 
 @path_for("LogisticRegression", parameter="C")
@@ -98,7 +115,8 @@ def _logistic(job: Job) -> Iterator[Shared]:
     def binary(scores: Array) -> tuple[Array, Array]:
         against = scores[0] * sign
         small = np.exp(-np.abs(against))
-        wrong = np.where(against > 0, 1, small) / (1 + small)
+        total = 1 + small
+        wrong = np.maximum(small, against > 0) / total
         return np.maximum(against, 0) + np.log1p(small), (wrong * sign)[None]
 
     def multinomial(scores: Array) -> tuple[Array, Array]:

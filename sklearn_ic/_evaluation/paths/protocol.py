@@ -80,7 +80,7 @@ class Path(NamedTuple):
 
 
 def is_positive(value: Any) -> bool:
-    return isinstance(value, float | Real) and 0 < value < np.inf
+    return isinstance(value, float | Real) and 0 < float(value) < np.inf
 
 
 def is_size(value: Any) -> bool:

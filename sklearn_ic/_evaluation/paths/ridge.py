@@ -21,7 +21,8 @@ from ...rules._kernel_ridge import training_kernel
 from ...rules._linear_model import marginal_deviance, smoother
 from .protocol import Declined, Job, Shared, linear_member, path_for
 
-_SUMMABLE = {"leverage_sum", "loo", "deviance"}
+#: The statistics that take each candidate's own rows.
+_BY_ROW = {"marginal", "pearson", "score_trace"}
 _AT_ONCE = 128
 
 
@@ -44,11 +45,7 @@ class _Smoother:
         is_plain = job.data.family(job.model) == Gaussian() and self.y.ndim == 1
         for start in range(0, len(ridges), _AT_ONCE):
             positions = range(start, min(start + _AT_ONCE, len(ridges)))
-            if (
-                is_plain
-                and _SUMMABLE.issuperset(request.needs)
-                and not request.holdouts
-            ):
+            if is_plain and _BY_ROW.isdisjoint(request.needs) and not request.holdouts:
                 yield (
                     positions,
                     self._sums(ridges[positions], capacity, request.needs),
@@ -66,15 +63,18 @@ class _Smoother:
         on_axes = self.projected[:, None] * inverse
         squares, press, leverages = np.zeros((3, len(ridges)))
         for rows, z in spectrum.blocks():
-            squared = np.square(self.y[rows, None] - z @ on_axes)
-            squares += target.weights[rows] @ squared
+            # In place, since fresh blocks cost more than the arithmetic on them.
+            squared = z @ on_axes
+            squared -= self.y[rows, None]
+            squares += target.weights[rows] @ np.square(squared, out=squared)
             if "loo" in needs or "leverage_sum" in needs:
-                h = np.square(z) @ inverse + spectrum.intercept_influence
+                h = np.square(z) @ inverse
+                h += spectrum.intercept_influence
                 h *= target.precision[rows, None]
                 leverages += leverage_sum(target.counts[rows], h)
-                press += target.weights[rows] @ (
-                    squared / np.square(1 - h.clip(max=MOST_LEVERAGE))
-                )
+                room = np.maximum(np.subtract(1, h, out=h), 1 - MOST_LEVERAGE, out=h)
+                squared /= np.square(room, out=room)
+                press += target.weights[rows] @ squared
         statistics = {
             "deviance": squares,
             "leverage_sum": leverages,
@@ -85,7 +85,7 @@ class _Smoother:
             spectrum.df(ridges),
             Gaussian(),
             target,
-            {name: statistics[name] for name in needs},
+            {name: statistics[name] for name in needs if name in statistics},
             Description(capacity=capacity),
         )
 

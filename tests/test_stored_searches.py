@@ -1,0 +1,104 @@
+"""Pickled searches: small, made of public parts, and readable by later releases.
+
+``python tests/test_stored_searches.py`` stores the current format for the installed
+scikit-learn. Stored files are never rewritten: a new format adds a file.
+"""
+
+import gzip
+import io
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+import sklearn
+from numpy.testing import assert_allclose
+from samples import classification, regression
+from sklearn.linear_model import Lasso, LinearRegression, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
+
+from sklearn_ic import (
+    ICAverage,
+    ICLagSearch,
+    ICSearchCV,
+    ICSubsetSearch,
+    RandomizedICSearchCV,
+)
+from sklearn_ic.criteria import EBIC
+
+FORMAT = 1
+FOLDER = Path(__file__).parent / "stored"
+
+
+def fitted_searches(n):
+    X, y = regression(n, 4)
+    ridges = ICSearchCV(
+        make_pipeline(StandardScaler(), Ridge()), {"ridge__alpha": [1, 10]}
+    )
+    lassos = RandomizedICSearchCV(
+        Lasso(), {"alpha": [0.1, 1]}, n_iter=2, scoring=["aic", EBIC(0.5)], refit="vote"
+    )
+    return [
+        ridges.fit(X, y),
+        lassos.fit(X, y),
+        ICSubsetSearch(LinearRegression(), terms=["x0:x1", "x2^2"]).fit(X, y),
+        ICLagSearch(max_lag=3).fit(y.cumsum()),
+        ICAverage(ridges).fit(X, y),
+        ICAverage(ICSearchCV(LinearSVC(), {"C": [0.1, 1]})).fit(*classification(n)),
+    ]
+
+
+def behaviour(search):
+    """Numbers from each part of a search: its model, its table and its scorer."""
+    X, y = regression(30, 4, seed=1)
+    if isinstance(search, ICLagSearch):
+        numbers = search.forecast_interval(3)
+    else:
+        numbers = getattr(search, "predict_proba", search.predict)(X)
+    inner = getattr(search, "search_", search)
+    if isinstance(search, ICSearchCV):
+        numbers = np.append(numbers, search.scorer_(search.best_estimator_, X, y) < 0)
+    return np.append(numbers, inner.summary()["weight"])
+
+
+def test_a_pickle_holds_no_training_data():
+    for small, large in zip(fitted_searches(50), fitted_searches(5000), strict=True):
+        assert len(pickle.dumps(large)) < len(pickle.dumps(small)) + 1000
+
+
+def test_a_pickle_names_only_public_classes():
+    modules = set()
+
+    class Spy(pickle.Unpickler):
+        def find_class(self, module, name):
+            modules.add(f"{module}.{name}")
+            return super().find_class(module, name)
+
+    searches = fitted_searches(50)
+    for before, after in zip(
+        searches, Spy(io.BytesIO(pickle.dumps(searches))).load(), strict=True
+    ):
+        assert_allclose(behaviour(after), behaviour(before))
+    ours = {name for name in modules if name.startswith("sklearn_ic")}
+    assert len(ours) > 8
+    assert not [name for name in ours if "._" in name]
+
+
+@pytest.mark.parametrize(
+    "path",
+    sorted(FOLDER.glob(f"*-sklearn-{sklearn.__version__}.pkl.gz")),
+    ids=lambda p: p.name,
+)
+def test_stored_searches_still_open(path):
+    for search, expected in pickle.loads(gzip.decompress(path.read_bytes())):
+        assert_allclose(behaviour(search), expected)
+
+
+if __name__ == "__main__":
+    pairs = [(search, behaviour(search)) for search in fitted_searches(50)]
+    with (FOLDER / f"format-{FORMAT}-sklearn-{sklearn.__version__}.pkl.gz").open(
+        "xb"
+    ) as file:
+        file.write(gzip.compress(pickle.dumps(pairs, protocol=4)))
