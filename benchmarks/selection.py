@@ -5,6 +5,7 @@ averaged over tables, training sizes and draws. The peer's choices are cached.
 
     python benchmarks/selection.py            # the nine families
     python benchmarks/selection.py --quick    # one draw of 100 rows
+    python benchmarks/selection.py --fresh    # tables that played no part in the design
     python benchmarks/selection.py --others   # further models, and n = 2,000
     python benchmarks/selection.py --times    # each family's time beside the peer's
 """
@@ -140,7 +141,7 @@ def run_cell(name, family, table, n, seed):
         "auto": losses[average.search_.best_index_],
         "ICAverage": test_loss(average, X_test, y_test, family.loss),
     }
-    half = ("develop", "confirm")[list(family.tables).index(table) % 2]
+    half = ("first", "second")[list(family.tables).index(table) % 2]
     regrets = {
         method: 100 * np.log(loss / losses.min()) for method, loss in own.items()
     }
@@ -202,7 +203,7 @@ def report_times():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    for flag in ("--quick", "--others", "--times"):
+    for flag in ("--quick", "--fresh", "--others", "--times"):
         parser.add_argument(flag, action="store_true")
     parser.add_argument("--jobs", type=int, default=2)
     args = parser.parse_args()
@@ -222,13 +223,23 @@ def main():
             if "degree" not in name and "kernel" not in name
         }
         report("n = 2,000", run(cells(large, [2000], draws=2)))
+    elif args.fresh:
+        fresh = {
+            name: family._replace(
+                tables=tables.FRESH_BINARY
+                if name == "logistic"
+                else tables.FRESH_REGRESSION
+            )
+            for name, family in FAMILIES.items()
+        }
+        report("Fresh tables", run(cells(fresh, (40, 100, 250))))
     elif args.quick:
         report("One draw of 100 rows", run(cells(FAMILIES, [100], draws=1)))
     else:
         rows = run(cells(FAMILIES, (40, 100, 250)))
         report("All tables", rows)
         for half, part in rows.groupby("half", sort=False):
-            report(f"The half of the tables used to {half}", part)
+            report(f"The {half} half of the tables", part)
 
 
 if __name__ == "__main__":

@@ -45,9 +45,12 @@ def _role(search: Any) -> str:
 
 
 def _only_for(*roles: str) -> Callable[[Any], Any]:
-    return available_if(
-        lambda self: _role(getattr(self, "search_", self.search)) in roles
-    )
+    def check(average: Any) -> bool:
+        search = getattr(average, "search_", average.search)
+        role = _role(search)
+        return role in roles and (role != "density" or hasattr(search, "score_samples"))
+
+    return available_if(check)
 
 
 class ICAverage(MetaEstimatorMixin, BaseEstimator):
@@ -64,8 +67,9 @@ class ICAverage(MetaEstimatorMixin, BaseEstimator):
     weights : {"auto", "akaike", "stacking"}, default="auto"
         "akaike" is proportional to ``exp(-delta / 2)`` of the search's criterion.
         "stacking" minimises the loss of the mixed one-fit holdout predictions of
-        the best 100 candidates. "auto", which predicts best, is the mean of the
-        stacking weights and of weights proportional to ``exp(-delta / 4)``.
+        the best 100 candidates. "auto", which predicts best, blends stacking with
+        weights proportional to ``exp(-delta / sqrt(n))``: half and half, or one
+        part to three where df is estimated.
 
     Attributes
     ----------
@@ -135,16 +139,14 @@ class ICAverage(MetaEstimatorMixin, BaseEstimator):
                 "ICAverage needs a search that makes a choice: do not set refit=False."
             )
         wants_holdouts = self.weights != "akaike" or _role(search) == "classifier"
-        explored = search._search(X, y, params, holdouts=wants_holdouts)
+        explored, ranking = search._search(X, y, params, holdouts=wants_holdouts)
         is_density = _role(search) == "density"
         target = (
             explored.data.rows
             if is_density
             else explored.data.target(search.best_estimator_)
         )
-        weights = mixing_weights(
-            self.weights, search.cv_results_, explored, target, is_density
-        )
+        weights = mixing_weights(self.weights, ranking, explored, target, is_density)
         indices = np.flatnonzero(weights)
         members = [
             search.best_estimator_ if i == search.best_index_ else explored.model(i)

@@ -179,7 +179,7 @@ class ICLagSearch(BaseICSearch):
             bool,
         )
         candidates = [{"lag": choice} for choice in choices]
-        ledger = Ledger(scorer(offered), task, is_adaptive=False)
+        ledger = Ledger(scorer(offered), task, n_kept=None)
         task.progress.begin(len(choices), candidates)
         ledger.add_new(masks)
         refits: dict[int, tuple[Any, Data]] = {}
@@ -246,7 +246,8 @@ class ICLagSearch(BaseICSearch):
                 for own in sets
             ):
                 raise ValueError(
-                    f"lags must be a list of lists of positive integers, such as [[1], [1, 12]]; got {self.lags!r}."
+                    "lags must be a list of lists of positive integers, such as "
+                    f"[[1], [1, 12]]; got {self.lags!r}."
                 )
             choices: Any = [tuple(sorted(set(map(int, own)))) for own in sets]
             most, count = (

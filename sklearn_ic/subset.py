@@ -168,7 +168,7 @@ class ICSubsetSearch(SelectorMixin, Delegating, BaseICSearch):
         scorer = scorer_for(
             self.estimator, data, encoder._positions(), task.request, evaluate
         )
-        ledger = Ledger(scorer, task, is_adaptive=True)
+        ledger = Ledger(scorer, task, int(space.kept.sum()))
         course = explore(self.strategy, ledger, space)
 
         # A backward walk passes through subsets above the cap; they are no candidates.

@@ -226,7 +226,8 @@ class TermEncoder(TransformerMixin, BaseEstimator):
             return values.astype(float)[None]
         if unknown := set(values.tolist()).difference(self.levels_[j]):
             raise ValueError(
-                f"Column {self.names_[j]!r} has levels that fit did not see: {sorted(unknown, key=str)[:5]}."
+                f"Column {self.names_[j]!r} has levels that fit did not see: "
+                f"{sorted(unknown, key=str)[:5]}."
             )
         return np.array(
             [values == level for level in self._coded_levels(j)], dtype=float

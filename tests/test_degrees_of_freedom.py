@@ -3,7 +3,15 @@
 import numpy as np
 import pytest
 from pytest import approx
-from samples import TIGHT, VERSION, classification, criteria, logistic, regression
+from samples import (
+    TIGHT,
+    VERSION,
+    classification,
+    criteria,
+    logistic,
+    regression,
+    value,
+)
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
@@ -45,11 +53,12 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import SplineTransformer
 from sklearn.svm import SVR
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.validation import has_fit_parameter
 
-from sklearn_ic import information_criteria
+from sklearn_ic import ICSearchCV, information_criteria
 from sklearn_ic._maths import softmax
+from sklearn_ic.rules import _svm
 
 FINE = {"tol": 1e-14, "max_iter": 100_000}
 
@@ -118,7 +127,7 @@ def test_df_is_the_divergence(model, weighted):
         MultiTaskLasso(0.2, **FINE),
         MultiTaskElasticNet(0.3, **FINE),
         MultiOutputRegressor(Ridge(20)),
-        Ridge([1, 50]),
+        Ridge(np.array([1, 50])),
     ],
 )
 def test_df_of_several_outputs(model):
@@ -270,6 +279,24 @@ def test_searching_models_pay_their_covariance_on_noise(model):
     found = np.mean([criteria(model, X, y).df - 1 for y in noises[:12]])
     assert found == approx(truth, rel=0.45)
     assert found > 5
+
+
+def test_trees_find_structure_and_leave_noise():
+    X = np.random.default_rng(0).normal(size=(400, 3))
+    grid = {"max_depth": [1, 2, 4, 8], "min_samples_leaf": [5]}
+    for kind in (DecisionTreeRegressor, DecisionTreeClassifier):
+        search = ICSearchCV(kind(random_state=0), grid)
+        assert search.fit(X[:, :2], X[:, 2] > 0).best_params_["max_depth"] == 1
+        assert search.fit(X, X[:, 0] * X[:, 1] > 0).best_params_["max_depth"] >= 2
+        assert search.score(X, X[:, 0] * X[:, 1] > 0) > 0.9
+
+
+def test_a_large_margin_is_taken_in_groups(monkeypatch):
+    X, y = regression(300)
+    whole = value("loo", SVR(C=30), X, y)
+    monkeypatch.setattr(_svm, "_MOST_ON_MARGIN", 150)
+    # Fewer vectors make up for the one left out, so the estimate can only be warier.
+    assert whole < value("loo", SVR(C=30), X, y) < np.inf
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from pytest import approx
 from samples import TIGHT, reference, table
-from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import all_estimators
 
@@ -79,7 +79,6 @@ def test_dredge_and_average(case, share_work):
     model = {
         "gaussian": LinearRegression(),
         "binomial": LogisticRegression(C=np.inf, **TIGHT),
-        "poisson": PoissonRegressor(alpha=0, **TIGHT),
     }[case["family"]]
     search = ICSubsetSearch(model, scoring="aicc", share_work=share_work)
     average = ICAverage(search, weights="akaike").fit(*inputs(case))

@@ -1,7 +1,6 @@
 """What a GridSearchCV user relies on."""
 
 import gc
-import threading
 import warnings
 import weakref
 from functools import partial
@@ -9,6 +8,7 @@ from functools import partial
 import numpy as np
 import pytest
 import sklearn
+from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
 from pytest import approx
 from samples import VERSION, assert_same_table, classification, regression
@@ -92,6 +92,21 @@ def test_default_criterion(model, data, criterion):
     assert ICSearchCV(model, {}).fit(*data).criterion_ == criterion
 
 
+def test_leave_one_out_overrules_aicc_when_there_is_no_noise():
+    inputs = np.random.default_rng(0).normal(size=(60, 52))
+    target = inputs.sum(axis=1) + 0.6 * regression(60)[1]
+    grid = {"alpha": np.logspace(-2, 3, 11)}
+    both = ICSearchCV(Ridge(), grid, scoring=["loo", "aicc_loo"], refit=False).fit(
+        inputs, target
+    )
+    gap = (
+        both.cv_results_["loo"][both.cv_results_["aicc_loo"].argmin()]
+        - both.cv_results_["loo"].min()
+    )
+    assert gap > 4 * np.sqrt(60)
+    assert ICSearchCV(Ridge(), grid).fit(inputs, target).criterion_ == "loo"
+
+
 def test_several_scorers():
     search = ridge_search(
         scoring=["AIC", EBIC(0.5), make_ic_scorer("gcv")], refit="AIC"
@@ -149,8 +164,6 @@ def test_an_unseeded_winner_is_the_very_fit_that_was_scored(options):
 
 @pytest.mark.parametrize("backend", ["loky", "threading"])
 def test_workers_give_the_same_table(backend):
-    from joblib import parallel_config
-
     with parallel_config(backend):
         parallel = ICSearchCV(PIPELINE, MIXED, n_jobs=2).fit(X, y)
     serial = ICSearchCV(PIPELINE, MIXED).fit(X, y)
@@ -300,8 +313,6 @@ def test_callbacks(n_jobs):
     events = []
 
     class Recorder:
-        lock = threading.Lock()
-
         def setup(self, estimator, context):
             events.append(context.max_subtasks)
 

@@ -19,7 +19,7 @@ from ..rules._explain import Explained, check_supported, explain
 from ..rules._pipeline import behind
 from .front import Front, Fronts
 from .outcome import Outcome, Request, merge
-from .paths import Declined, Job
+from .paths import Job
 from .plan import Params, Unit, configured
 
 
@@ -83,8 +83,8 @@ def _along_path(unit: Unit, fronts: Fronts, request: Request) -> Outcome | None:
                     _build, front, unit.pipeline, build, values[position]
                 )
             outcomes.append(outcome)
-    except (Declined, ValueError, TypeError):
-        # Bad data or parameters are for the plain loop to report, fit by fit.
+    except Exception:
+        # Declined; or a failure, which the plain loop will report fit by fit.
         return None
     joined = outcomes[0] if len(outcomes) == 1 else merge(outcomes)
     joined.columns = {

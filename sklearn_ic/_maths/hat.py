@@ -60,6 +60,15 @@ def inverse_root(gram: Array) -> Array | None:
     return None
 
 
+def pseudo_inverse(matrix: Array, tolerance: float = 1e-13) -> tuple[Array, int]:
+    """A generalised inverse and the rank, judged with the diagonal scaled to one."""
+    scale = np.sqrt(np.where(matrix.diagonal() > 0, matrix.diagonal(), 1))
+    values, vectors = np.linalg.eigh(matrix / np.outer(scale, scale))
+    keep = values > tolerance * values[-1]
+    root = vectors[:, keep] / np.sqrt(values[keep]) / scale[:, None]
+    return root @ root.T, int(keep.sum())
+
+
 def _invert_lower(lower: Array) -> Array:
     # NumPy has no triangular inverse, and alternating with SciPy's makes the two
     # libraries' thread pools fight, which costs more than the arithmetic.

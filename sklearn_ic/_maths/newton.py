@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from . import Array
-from .hat import with_constant
+from .hat import pseudo_inverse, with_constant
 from .tweedie import unit_deviance
 
 _MOST_STEPS = 60
@@ -52,14 +52,6 @@ def _augmented(X: Array, glm: GLM, intercept: bool) -> tuple[Array, Array, Array
     return A, glm.ridge * (np.arange(A.shape[1]) < X.shape[1]), mean
 
 
-def _inverse(matrix: Array) -> Array:
-    scale = np.sqrt(matrix.diagonal())
-    scale = np.outer(*[np.where(scale > 0, scale, 1)] * 2)
-    values, vectors = np.linalg.eigh(matrix / scale)
-    keep = values > 1e-13 * values[-1]
-    return (vectors[:, keep] / values[keep]) @ vectors[:, keep].T / scale
-
-
 def fit_glm(
     X: Array, glm: GLM, intercept: bool, start: Array | None
 ) -> tuple[Array, float, Array, int]:
@@ -76,7 +68,9 @@ def fit_glm(
         mu, slope, variance = glm.moments(eta)
         pull = glm.weights * slope / variance
         information = (A.T * (pull * slope)) @ A + np.diag(penalty)
-        return _inverse(information) @ (A.T @ (pull * (slope * eta + glm.y - mu)))
+        return pseudo_inverse(information)[0] @ (
+            A.T @ (pull * (slope * eta + glm.y - mu))
+        )
 
     theta = np.zeros(A.shape[1])
     if intercept and glm.link == "log":
@@ -120,7 +114,7 @@ def coefficient_variances(
     Pearson's statistic per residual degree of freedom as phi.
     """
     p = len(mean)
-    bread = _inverse(
+    bread, _ = pseudo_inverse(
         information + np.diag(glm.ridge * (np.arange(len(information)) < p))
     )
     covariance = bread @ information @ bread

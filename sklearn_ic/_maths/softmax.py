@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +13,11 @@ from scipy.special import logsumexp, softmax
 
 from . import Array, Matrix
 from .design import Design
-from .hat import linear_hat, with_constant
+from .hat import inverse_root, linear_hat, pseudo_inverse, with_constant
 from .target import Target
 
 #: Above this many coefficients, the classes' curvatures are taken one at a time.
-EXACT_COEFFICIENTS = 1500
+EXACT_COEFFICIENTS = 1000
 
 
 def probabilities(scores: Array) -> Array:
@@ -126,6 +127,8 @@ def softmax_hat(
         active, penalty = with_constant(active) > 0, with_constant(penalty, 0)
     owner, column = np.nonzero(active)
     n_classes, penalty = p.shape[1], penalty[active]
+    ends = np.cumsum(active.sum(axis=1)).tolist()
+    spans = list(map(slice, [0, *ends], ends))
     stacked = Design(np.broadcast_to(0.0, (len(A), len(owner))), weights, False)
 
     information = np.zeros((len(owner), len(owner)))
@@ -133,31 +136,17 @@ def softmax_hat(
         block = A[rows][:, column] * stacked.root[rows, None]
         pulled = block * p[rows][:, owner]
         information -= pulled.T @ pulled
-        for k in range(n_classes):
-            own = owner == k
-            information[np.ix_(own, own)] += pulled[:, own].T @ block[:, own]
-
-    scale = np.sqrt(information.diagonal().clip(0) + penalty)
-    scale[scale == 0] = 1
-    values, vectors = np.linalg.eigh(
-        (information + np.diag(penalty)) / np.outer(scale, scale)
+        for own in spans:
+            information[own, own] += pulled[:, own].T @ block[:, own]
+    inverse, rank = _softmax_inverse(
+        information + np.diag(penalty), intercept * (column == A.shape[1] - 1)
     )
-    # Adding one vector to every class changes nothing, so some directions are null.
-    keep = values > 1e-11 * values.max(initial=0)
-    root = vectors[:, keep] / np.sqrt(values[keep]) / scale[:, None]
-    df = keep.sum() - penalty @ np.einsum("ij,ij->i", root, root)
+    df = rank - penalty @ inverse.diagonal()
 
     def shift(pull: Array, own_weight: Array | None) -> Array:
         result = np.empty_like(pull)
-        for rows in stacked.row_slices():
-            z = np.stack(
-                [
-                    A[rows][:, column[owner == k]] @ root[owner == k]
-                    for k in range(n_classes)
-                ],
-                axis=1,
-            )
-            influence, push = z @ z.transpose(0, 2, 1), pull[rows, :, None]
+        for number, rows in enumerate(stacked.row_slices()):
+            influence, push = influence_of(number), pull[rows, :, None]
             if own_weight is not None:
                 q = p[rows, :, None]
                 variance = q * np.eye(n_classes) - q * q.transpose(0, 2, 1)
@@ -166,7 +155,34 @@ def softmax_hat(
             result[rows] = (influence @ push)[..., 0]
         return result
 
+    @cache
+    def influence_of(number: int) -> Array:
+        """The K by K covariance of the scores of each row in one block."""
+        block = A[list(stacked.row_slices())[number]][:, column]
+        influence = np.zeros((len(block), n_classes, n_classes))
+        for k, own in enumerate(spans):
+            later = slice(own.start, None)
+            products = block[:, own] @ inverse[own, later] * block[:, later]
+            sums = products @ (owner[later, None] == np.arange(k, n_classes)).astype(
+                float
+            )
+            influence[:, k, k:] = influence[:, k:, k] = sums
+        return influence
+
     return SoftmaxHat(float(df), shift, exact=True)
+
+
+def _softmax_inverse(curvature: Array, is_intercept: Array) -> tuple[Array, int]:
+    """A generalised inverse and the rank. Shifting all classes alike does nothing."""
+    # Under a ridge, only the intercepts can shift so; pinning them gives full rank.
+    pin = (
+        np.outer(is_intercept, is_intercept)
+        * curvature.diagonal()[is_intercept > 0].sum()
+    )
+    root = inverse_root(curvature + pin) if len(curvature) else curvature
+    if root is not None:
+        return root @ root.T, len(root) - int(is_intercept.any())
+    return pseudo_inverse(curvature, 1e-11)
 
 
 def _class_by_class(

@@ -30,6 +30,7 @@ from ..scorer import ICScorer
 from ..table import ICTable
 from .inputs import first_failure
 from .messages import Progress, warn_of_choice, warn_of_fits
+from .ranking import Ranking
 from .report import search_table
 from .results import Verdict, judge, parameter_columns, time_columns
 from .scoring import Scoring
@@ -125,7 +126,7 @@ class BaseICSearch(CallbackSupportMixin, BaseEstimator):
     @with_callbacks
     def _search(
         self, X: Any, y: Any, params: dict[str, Any], holdouts: bool = False
-    ) -> Exploration:
+    ) -> tuple[Exploration, Ranking]:
         forget_fit(self)
         task = self._task(X, y, params, holdouts)
         explored = self._explore(task)
@@ -142,7 +143,7 @@ class BaseICSearch(CallbackSupportMixin, BaseEstimator):
         fitted = self._fitted_attributes(explored, verdict, task)
         task.progress.end()
         self.__dict__.update(fitted)
-        return explored
+        return explored, verdict.ranking
 
     def _task(self, X: Any, y: Any, params: dict[str, Any], holdouts: bool) -> Task:
         if self.estimator is not None and (

@@ -109,7 +109,9 @@ def warn_of_choice(verdict: Verdict, best: int) -> None:
     if verdict.ranking.tier.min() > 0:
         message = f"Every candidate was set aside; the one chosen is {status[best]}. {reason[best]}"
     elif np.isinf(verdict.ranking.values[best]):
-        message = f"There are too few rows for {verdict.name}, so the simplest candidate was chosen."
+        message = (
+            f"Too few rows for {verdict.name}, so the simplest candidate was chosen."
+        )
     elif status[best] == "separated":
         message = f"The chosen model is flagged. {reason[best]}"
     else:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from .._maths.stacking import least_squares_mix, likelihood_mix
 from .._maths.target import Target
 from ..rules._coefficients import variances
 from .base import Exploration, Inputs
-from .report import SET_ASIDE
+from .ranking import Ranking
 
 #: Holdouts are compared among this many of the best candidates.
 _POOL = 100
@@ -20,32 +20,36 @@ _POOL = 100
 
 def mixing_weights(
     method: str,
-    results: Mapping[str, Any],
+    ranking: Ranking,
     explored: Exploration,
     target: Target,
     is_density: bool,
 ) -> Array:
     """One weight a candidate, zero for those whose share is negligible."""
-    if np.isnan(results["weight"]).any() and method == "akaike":
-        raise ValueError(
-            "Akaike weights need a criterion, and the search ranks by a callable scorer."
-        )
+    by_criterion = not np.isnan(ranking.deviance[ranking.best])
     if method == "akaike":
-        return _pruned(results["weight"], 1e-8)
-    order = np.argsort(results["rank"], kind="stable")[:_POOL]
-    pool = order[~np.isin(results["status"][order], SET_ASIDE)]
-    weights = np.zeros(len(results["rank"]))
+        if not by_criterion:
+            raise ValueError("Akaike weights need a criterion, not a callable scorer.")
+        return _pruned(ranking.weights(), 1e-8)
+    order = np.argsort(ranking.rank, kind="stable")[:_POOL]
+    pool = order[(ranking.tier[order] == 0) & np.isfinite(ranking.values[order])]
+    weights = np.zeros(len(ranking.rank))
     if len(pool) < 2:
-        weights[order[0]] = 1
+        weights[ranking.best] = 1
         return weights
     holdouts = np.array([explored.holdout(index) for index in pool])
-    weights[pool] = _stacked(holdouts, target, is_density)
-    if method == "auto" and not np.isnan(results["weight"]).any():
-        # Stacking finds members that complement each other, but chases noise;
-        # flattened Akaike weights are steady, but blind to that. Take half of each.
-        flattened = np.sqrt(results["weight"][pool])
-        weights[pool] += flattened / flattened.sum()
-    return _pruned(weights / weights.sum(), 1e-3)
+    if method == "stacking" or not by_criterion:
+        weights[pool] = _stacked(holdouts, target, is_density)
+        return _pruned(weights, 1e-3)
+    # Stacking finds members that complement each other, but chases noise, above all
+    # in estimated holdouts. Weights that fall by the criterion's own noise, which
+    # grows as the root of n, are steady but blind to that. So take some of each.
+    delta = ranking.deviance[pool] - ranking.deviance[pool[0]]
+    steady = np.exp(-delta / np.sqrt(target.n_obs))
+    share = 0.5 if np.all(explored.outcome.fits.df_method[pool] == "exact") else 0.25
+    weights[pool] = share * _stacked(holdouts, target, is_density, delta)
+    weights[pool] += (1 - share) * steady / steady.sum()
+    return _pruned(weights, 1e-3)
 
 
 def _pruned(weights: Array, least: float) -> Array:
@@ -53,7 +57,9 @@ def _pruned(weights: Array, least: float) -> Array:
     return weights / weights.sum()
 
 
-def _stacked(holdouts: Array, target: Target, is_density: bool) -> Array:
+def _stacked(
+    holdouts: Array, target: Target, is_density: bool, delta: Array | None = None
+) -> Array:
     if is_density:
         return likelihood_mix(np.exp(holdouts - holdouts.max(axis=0)), target.weights)
     if target.classes:
@@ -70,7 +76,13 @@ def _stacked(holdouts: Array, target: Target, is_density: bool) -> Array:
         residuals.reshape(len(holdouts), len(target.y), -1)
         * np.sqrt(target.weights)[:, None]
     )
-    return least_squares_mix(residuals.reshape(len(holdouts), -1))
+    residuals = residuals.reshape(len(holdouts), -1)
+    if delta is not None:
+        # Keep the pattern of each member's errors, at the size that the criterion
+        # expects: holdouts alone miss a member's risk of extrapolating.
+        size = np.exp(np.minimum(delta / (2 * target.n_obs * target.n_outputs), 20))
+        residuals *= (size / (np.linalg.norm(residuals, axis=1) + 1e-300))[:, None]
+    return least_squares_mix(residuals)
 
 
 def averaged_coefficients(

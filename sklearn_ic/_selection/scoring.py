@@ -11,7 +11,7 @@ from sklearn.metrics import get_scorer_names
 
 from .._evaluation import Outcome
 from .._maths.summary import FitSummary
-from ..criteria import BIC, BY_NAME, LOO, AICc, AICcLOO, CautiousLOO, Criterion
+from ..criteria import BIC, BY_NAME, LOO, AICcLOO, CautiousLOO, Criterion
 from ..exceptions import UnsupportedEstimatorError
 from .ranking import Ranking, by_criterion, by_score
 
@@ -30,10 +30,16 @@ def default_criterion(fits: FitSummary) -> Criterion:
         return BIC()
     if all_have("cautious_loo"):
         return CautiousLOO()
-    sound = fits.status != "saturated"
-    if all_have("leverage_sum") and np.isfinite(AICc()(fits)[sound]).any():
-        return AICcLOO()
-    return LOO()
+    if not all_have("leverage_sum"):
+        return LOO()
+    blended, plain = by_criterion(AICcLOO(), fits), by_criterion(LOO(), fits)
+    if blended.tier.min() > 0 or np.isinf(blended.values[blended.best]):
+        return LOO()
+    # With little noise the best fit uses most of the rows, which AICc forbids. An
+    # exact leave-one-out, whose noise is about 2 sqrt(n), may then overrule it.
+    is_exact = np.isnan(fits.statistic("chosen")).all()
+    overrules = plain.delta()[blended.best] > 4 * np.sqrt(fits.n_obs[blended.best])
+    return LOO() if is_exact and overrules else AICcLOO()
 
 
 def read_one(scoring: Any) -> Any:

@@ -21,14 +21,10 @@ from .scorers import PlainScorer
 class Ledger:
     """Numbers subsets in the order in which they were first scored."""
 
-    def __init__(self, scorer: PlainScorer, task: Task, is_adaptive: bool) -> None:
-        self.scorer, self.task = scorer, task
-        #: Whether a search among these columns could find a fit that interpolates.
-        self.can_interpolate = (
-            is_adaptive
-            and scorer.data.X.shape[1] + 1
-            >= MOST_FILL * scorer.data.target(scorer.estimator).n_obs
-        )
+    def __init__(self, scorer: PlainScorer, task: Task, n_kept: int | None) -> None:
+        """`n_kept` terms are in every subset; None if the subsets are a fixed list."""
+        self.scorer, self.task, self.n_kept = scorer, task, n_kept
+        self.n_obs = scorer.data.target(scorer.estimator).n_obs
         self.masks = np.empty((0, len(scorer.terms)), bool)
         self._parts: list[Outcome] = []
         self._rows: dict[bytes, int] = {}
@@ -61,13 +57,16 @@ class Ledger:
 
     def with_size(self, fits: FitSummary, n_terms: Array) -> FitSummary:
         """Tell the criteria how large a search each subset came from."""
-        statistics = {
-            **fits.statistics,
-            "offered": self.masks.shape[1],
-            "chosen": n_terms,
-        }
-        if not self.can_interpolate:
+        if self.n_kept is None:
+            return fits
+        offered, chosen = (
+            self.masks.shape[1] - self.n_kept,
+            (n_terms - self.n_kept).clip(0),
+        )
+        statistics = {**fits.statistics, "offered": offered, "chosen": chosen}
+        if self.scorer.data.X.shape[1] + 1 < MOST_FILL * self.n_obs:
             return replace(fits, statistics=statistics)
+        # With this many columns, a search could find a fit that interpolates.
         share = fits.statistic("mean_df") / fits.statistic("n_outputs") / fits.n_obs
         fill = statistics["fill"] = np.fmax(fits.statistic("fill"), share)
         status, reason = raise_flag(

@@ -24,6 +24,7 @@ from .._maths.families import Gaussian
 from .._maths.least_squares import SubsetFits, columns_of
 from .._maths.newton import fit_glm
 from .._maths.summary import FitSummary
+from .._selection.base import MOST_CANDIDATES
 from ..rules._coefficients import as_glm
 from ..rules._data import Data
 from ..rules._explain import explain
@@ -46,6 +47,8 @@ class PlainScorer:
 
     #: The most subsets that are worth trying one and all.
     affordable = 512
+    #: The most that may be asked for, and how many to score between progress reports.
+    most, batch = 2**17, 2**17
 
     def __init__(
         self,
@@ -60,6 +63,9 @@ class PlainScorer:
 
     def columns(self, mask: Array) -> Array:
         return columns_of(self.terms, mask)
+
+    def job(self) -> Job:
+        return Job(clone(self.estimator), [], self.data, self.request)
 
     def subset(self, mask: Array) -> Data:
         return self.data.changed(X=take_columns(self.data.X, self.columns(mask)))
@@ -93,7 +99,13 @@ class PlainScorer:
             for mask in masks
         ]
         pipeline = Pipeline(
-            [("columns", FunctionTransformer(take_columns)), ("model", self.estimator)]
+            [
+                (
+                    "columns",
+                    FunctionTransformer(take_columns).set_output(transform="default"),
+                ),
+                ("model", self.estimator),
+            ]
         )
         params = self.data.params
         if not get_config()["enable_metadata_routing"]:
@@ -109,6 +121,7 @@ class LeastSquaresScorer(PlainScorer):
     """Updates one factorisation, and fits no estimator."""
 
     affordable = 2**15
+    most = batch = MOST_CANDIDATES
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
@@ -120,7 +133,7 @@ class LeastSquaresScorer(PlainScorer):
         self.fits = SubsetFits(
             self.data.design(intercept), self.target.y - self.centre, self.terms
         )
-        self.shell = Job(self.estimator, [], self.data, self.request).shell()
+        self.shell = self.job().shell()
 
     def summarise(self, squares: Array, rank: Array) -> FitSummary:
         target = self.target
@@ -169,6 +182,8 @@ def _resized(shell: Any, coef: Array, intercept: Any, **attributes: Any) -> Any:
 class WarmGLMScorer(PlainScorer):
     """Takes Newton steps from the previous subset's fit, to the estimator's optimum."""
 
+    batch = 256
+
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.affordable = int(np.clip(2e7 / self.data.n_rows, 512, 4096))
@@ -176,9 +191,7 @@ class WarmGLMScorer(PlainScorer):
         assert glm is not None
         self.glm = glm
         rows = [glm.y.argmin(), glm.y.argmax()]
-        self.shell = Job(self.estimator, [], self.data, self.request).shell(
-            rows, solver="lbfgs", tol=1e30
-        )
+        self.shell = self.job().shell(rows, solver="lbfgs", tol=1e30)
 
     def _fit(self, data: Data, start: Array | None) -> tuple[Any, Array]:
         coef, intercept, eta, n_iter = fit_glm(

@@ -10,7 +10,6 @@ from .._maths import Array
 from .._maths.status import tiers
 from .._maths.summary import stack
 from .._maths.target import VARIANCE_FLOOR
-from .._selection.base import MOST_CANDIDATES
 from ..criteria import AIC, BIC, EBIC, GCV, HQIC, AICc, Criterion, Vote
 from .branch_and_bound import BranchAndBound, OutOfBudget
 from .ledger import Ledger
@@ -45,17 +44,18 @@ class Course:
 def explore(strategy: str, ledger: Ledger, space: Space) -> Course:
     progress = ledger.task.progress
     if strategy in ("auto", "exhaustive"):
-        limit = ledger.scorer.affordable if strategy == "auto" else MOST_CANDIDATES
+        limit = ledger.scorer.affordable if strategy == "auto" else ledger.scorer.most
         # Each subset also takes one byte a term.
         masks = space.every_subset(min(limit, 200_000_000 // len(space.kept)))
         if masks is not None:
             progress.begin(len(masks))
-            ledger.add_new(masks)
+            for start in range(0, len(masks), ledger.scorer.batch):
+                ledger.add_new(masks[start : start + ledger.scorer.batch])
             return Course("exhaustive", True)
         if strategy == "exhaustive":
             raise ValueError(
                 f"An exhaustive search of {len(space.kept)} terms has too many subsets; "
-                f"the limit is {MOST_CANDIDATES:,}. Use strategy='branch_and_bound', which "
+                f"the limit is {limit:,}. Use strategy='branch_and_bound', which "
                 "is exact for least squares, or 'stepwise', or set max_terms."
             )
     criterion = _boundable_criterion(ledger)
@@ -95,8 +95,7 @@ def explore(strategy: str, ledger: Ledger, space: Space) -> Course:
 
 def _has_room(ledger: Ledger) -> bool:
     """Whether the rows suffice to fit all the terms at once."""
-    data = ledger.scorer.data
-    return data.X.shape[1] + 2 < data.target(ledger.scorer.estimator).n_obs
+    return ledger.scorer.data.X.shape[1] + 2 < ledger.n_obs
 
 
 def _greedy(strategy: str, ledger: Ledger, space: Space) -> dict[str, list[int]]:

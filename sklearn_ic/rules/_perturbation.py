@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from .._maths import Array
 from .._maths.target import Target, along_rows
 from ._data import Data, guarded, indicators
 from ._family import needs_positive_target
-from ._pilot import Pilot, fit_pilot
+from ._pilot import Pilot, pilot_for
 from ._predictions import predictions
 
 #: The draws when the user asks for this estimate by name.
@@ -47,6 +48,16 @@ class Perturbation:
         measure = self._of_labels if self.draws[0].target.classes else self._of_values
         return measure(fitted, list(refitted))
 
+    @cached_property
+    def _class_spaces(self) -> list[tuple[Array, Array, float]]:
+        """Each class's variances, and the inverse and rank of the basis under them."""
+        chance, spaces = self.draws[0].target.y - self.draws[0].noise, []
+        for variance in (chance * (1 - chance)).clip(0).T:
+            gram = (self.pilot.basis.T * variance) @ self.pilot.basis
+            inverse = np.linalg.pinv(gram, 1e-9, hermitian=True)
+            spaces.append((variance, inverse, np.sum(inverse * gram)))
+        return spaces
+
     def _of_labels(self, fitted: Array, refitted: list[Array]) -> float:
         target = self.draws[0].target
         noise = np.array([draw.noise for draw in self.draws])
@@ -55,20 +66,20 @@ class Perturbation:
         moved = np.log(np.maximum(refitted, floor) / np.maximum(chance, floor))
         for block in target.blocks:
             moved[..., block] -= moved[..., block].mean(axis=-1, keepdims=True)
-        moved, spread = (
-            _without_common(moved, self.pilot.basis),
-            np.sqrt((chance * (1 - chance)).clip(0)),
-        )
+        moved = _without_common(moved, self.pilot.basis)
         df = np.sum(noise * moved) / len(noise)
-        for k, root in enumerate(spread.T):
+        for k, (variance, inverse, rank) in enumerate(self._class_spaces):
             # A linear model's response to these draws has a known mean, so the
             # error that it shows can be taken out of the estimate.
-            free = root > 0
-            basis = np.linalg.qr(self.pilot.basis[free] * root[free, None])[0]
-            linear = (noise[:, free, k] / root[free]) @ basis
-            seen = np.sum(linear**2) + 1e-300
-            slope = np.sum(linear * ((moved[:, free, k] * root[free]) @ basis)) / seen
-            df -= slope * (seen / len(noise) - basis.shape[1])
+            linear = noise[..., k] @ self.pilot.basis
+            seen = np.sum(linear @ inverse * linear) + 1e-300
+            slope = (
+                np.sum(
+                    linear @ inverse * ((moved[..., k] * variance) @ self.pilot.basis)
+                )
+                / seen
+            )
+            df -= slope * (seen / len(noise) - rank)
         return float(min(df, target.n_obs * (target.y.shape[1] - target.n_outputs)))
 
     def _of_values(self, fitted: Array, refitted: list[Array]) -> float:
@@ -114,7 +125,7 @@ def perturbation_for(estimator: Any, data: Data, target: Target) -> Perturbation
     positive = (
         not target.classes and target.y.min() >= 0 and needs_positive_target(estimator)
     )
-    pilot = data.once(("pilot", target), lambda: fit_pilot(data.X, target))
+    pilot = pilot_for(data, target)
 
     def make() -> Perturbation:
         # More rows average more of the noise out of each draw.

@@ -1,4 +1,4 @@
-"""A rough model of the data, which sets the size and shape of perturbations.
+"""A rough model of the data, which shows how much of it is noise.
 
 It depends on the data alone, so that every candidate meets the same draws.
 """
@@ -18,6 +18,7 @@ from .._maths.families import Categorical
 from .._maths.softmax import fit_link, normalised
 from .._maths.spectrum import decompose
 from .._maths.target import Target
+from ._data import Data
 
 _MOST_COLUMNS = 200
 _MOST_NEIGHBOURS = 2000
@@ -28,9 +29,15 @@ class Pilot(NamedTuple):
 
     prediction: Array
     basis: Array
+    #: The share of the variance that the predictions explain.
+    explained: float
 
 
-def fit_pilot(X: Any, target: Target) -> Pilot:
+def pilot_for(data: Data, target: Target) -> Pilot:
+    return data.once(("pilot", target), lambda: _fit_pilot(data.X, target))
+
+
+def _fit_pilot(X: Any, target: Target) -> Pilot:
     """Take the best of ridge, nearest neighbours and their mean, by leave-one-out."""
     features = _standard_features(X, len(target.y))
     linear, basis = _ridge(features, target)
@@ -43,12 +50,17 @@ def fit_pilot(X: Any, target: Target) -> Pilot:
             return -Categorical().profile(target, mu).log_likelihood
         return float(np.sum(target.weights @ (target.y - mu) ** 2 / target.spread))
 
-    return Pilot(min(options, key=loss), basis)
+    best = min(options, key=loss)
+    left = np.sum(target.weights @ (target.y - best) ** 2) / target.n_obs
+    return Pilot(best, basis, float(1 - left / np.sum(target.spread)))
 
 
 def _standard_features(X: Any, n_rows: int) -> Array:
     if not sparse.issparse(X):
-        table, columns = np.asarray(X), [np.zeros(n_rows)]
+        table, columns = (
+            np.asarray(X, object if isinstance(X, list) else None),
+            [np.zeros(n_rows)],
+        )
         for column in table.reshape(n_rows, -1).T:
             with suppress(TypeError, ValueError):  # text says nothing to this model
                 columns.append(column.astype(float))

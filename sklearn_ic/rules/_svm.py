@@ -24,6 +24,7 @@ from ._registry import rule_for
 
 Kernel = Callable[[Array, Array], Array]
 _BLOCK = 1024
+_MOST_ON_MARGIN = 2000
 
 
 def _kernel(model: Any, data: Data) -> Kernel:
@@ -53,6 +54,13 @@ def _own_pull(
     When a vector is left out, those on the margin make up for what they can span.
     """
     margin = rows[~at_bound]
+    if len(margin) > _MOST_ON_MARGIN:
+        # Rather than a huge inverse, let only the more similar half make up for it.
+        order = np.argsort(kernel(rows, margin[:1])[:, 0])
+        pull = np.empty(len(rows))
+        for half in np.array_split(order, 2):
+            pull[half] = _own_pull(kernel, rows[half], dual[half], at_bound[half])[0]
+        return pull, len(margin)
     span = np.zeros(len(rows))
     bordered = np.ones((len(margin) + 1, len(margin) + 1))
     bordered[-1, -1] = 0

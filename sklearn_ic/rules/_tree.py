@@ -2,10 +2,10 @@
 
 A split that lowers the sum of squares by G, in a node where the best split of pure
 noise would lower it by E, is taken to owe the share ``E / (t G + E)`` of that to
-luck. The trust t runs from 0, if no split beats chance, to 1 once some split
-explains a fifth of the variance beyond chance. Luck counts twice on new rows: the
-gain is lost, and the step adds as much error. This needs no refit, and is a
-heuristic of this package.
+luck. The trust t is twice the share of the variance that is known to be signal,
+from the pilot model or from the best split. Luck counts twice on new rows: the gain
+is lost, and the step adds as much error. This needs no refit, and is a heuristic of
+this package.
 """
 
 from __future__ import annotations
@@ -15,12 +15,12 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.special import chdtri
+from scipy.special import chdtri, entr
 
 from .._maths import Array
 from .._maths.description import Description
-from .._maths.softmax import normalised
 from ._data import Data
+from ._pilot import pilot_for
 from ._registry import rule_for
 
 
@@ -87,12 +87,13 @@ class Nodes:
     def luck(self) -> Array:
         """The share of each split's gain that is put down to luck."""
         model, data, values = self.model, self.data, self.values
-        residuals = data.target(model).y.reshape(data.n_rows, -1) - values[self.leaves]
+        target = data.target(model)
+        residuals = target.y.reshape(data.n_rows, -1) - values[self.leaves]
         squares, sizes = (
             np.bincount(self.leaves, per_row, len(values)).astype(float)
             for per_row in (
                 data.weights * np.sum(residuals**2, axis=1),
-                data.target(model).counts,
+                target.counts,
             )
         )
         gains, weight = np.zeros(len(values)), self.tree.weighted_n_node_samples
@@ -113,30 +114,53 @@ class Nodes:
         fewer = np.searchsorted(cuts, reach)
         tests = np.append(0, np.cumsum(cuts))[fewer] + (len(cuts) - fewer) * reach
         tests = np.maximum(tests * model.max_features_ / len(cuts), 1)
-        # The mean of the largest of so many chi-squares, which is 1 for a single one.
-        largest = chdtri(1, 1 / (1.8 * tests + 1.35))
+        # The mean of the largest of so many chi-squares; for a single one, about 1.
+        free = self._directions()
+        largest = chdtri(free, 1 / (1.8 * tests + 1.35)) / free
         by_chance = largest * squares / np.maximum(sizes - 1, 1)
-        trust = np.clip(5 * np.max(gains - by_chance) / (squares[0] + 1e-300), 0, 1)
+        beyond_chance = free[0] * np.max(gains - by_chance) / (squares[0] + 1e-300)
+        trust = 2 * np.clip(max(beyond_chance, pilot_for(data, target).explained), 0, 1)
         return by_chance / (trust * gains + by_chance + 1e-300)
+
+    def _directions(self) -> Array:
+        """Over how many directions, in effect, each node's variance is spread."""
+        if self.values.shape[1] < 3:
+            return np.ones(len(self.values))
+        second, third = (np.sum(self.values**power, axis=1) for power in (2, 3))
+        return np.maximum(
+            (1 - second) ** 2 / np.maximum(second - 2 * third + second**2, 1e-12), 1
+        )
 
     def describe(self, ccp_alpha: float) -> Description:
         splits, target = self.splits_at(ccp_alpha), self.data.target(self.model)
+        fitted = self.prediction(splits).reshape(target.y.shape)
         # Steps are orthogonal, so giving up sqrt(2 luck) of each adds twice its luck.
         holdout = self.prediction(splits * (1 - np.sqrt(2 * self.luck))).reshape(
-            target.y.shape
+            fitted.shape
         )
         holdout -= (target.y - target.mean) / max(target.n_obs - 1, 1)
-        if target.classes or self.data.family(self.model).positive:
-            holdout = np.maximum(holdout, 0.01 * target.mean)
-        if target.classes:
-            holdout = normalised(holdout, target)
-        return Description(prediction=self.prediction(splits), holdout=holdout.copy)
+        if not target.classes:
+            if self.data.family(self.model).positive:
+                holdout = np.maximum(holdout, 0.01 * target.mean)
+            return Description(prediction=fitted, holdout=holdout.copy)
+        # Squared error becomes log-likelihood at the rate that the root shows.
+        added = np.sum(
+            target.weights @ ((target.y - holdout) ** 2 - (target.y - fitted) ** 2)
+        )
+        rate = np.sum(entr(target.mean)) / np.sum(target.mean * (1 - target.mean))
+        return Description(
+            max(added * rate, 0),
+            prediction=fitted,
+            capacity=np.inf,
+            df_method="estimated",
+        )
 
 
 @rule_for(
     "DecisionTreeRegressor",
     "DecisionTreeClassifier",
-    how="the price of each split's search; perturbation for several outputs, medians or class weights",
+    how="the price of each split's search; perturbation for several outputs, "
+    "medians or class weights",
     exactness="estimated",
 )
 def _tree(model: Any, data: Data) -> Description:

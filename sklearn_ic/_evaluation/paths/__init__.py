@@ -13,6 +13,6 @@ from . import (  # noqa: F401  (importing a module registers its path)
     pruning,
     ridge,
 )
-from .protocol import Declined, Job, Path, find_path
+from .protocol import Job, Path, find_path
 
-__all__ = ["Declined", "Job", "Path", "find_path"]
+__all__ = ["Job", "Path", "find_path"]
