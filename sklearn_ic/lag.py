@@ -22,7 +22,14 @@ from ._selection.inputs import column_names
 from ._selection.results import Verdict
 from ._subsets.ledger import Ledger
 from ._subsets.scorers import PlainScorer, scorer_for, take_columns
-from ._subsets.series import continued, lagged, read_calendar, read_series
+from ._subsets.series import (
+    continued,
+    forecast_variances,
+    independent_lags,
+    lagged,
+    read_calendar,
+    read_series,
+)
 from .criteria import AICc, Criterion
 from .rules._data import Data
 from .rules._family import default_family
@@ -209,18 +216,13 @@ class ICLagSearch(BaseICSearch):
                 "calendar_": calendar,
                 "exogenous_": encoder,
             }
-            if (
-                self.refit
-                and hasattr((model := refitted(best)[0]), "coef_")
-                and default_family(model) == Gaussian()
-                and not hasattr(model, "link")
-            ):
-                data = refitted(best)[1]
+            if self.refit and _is_linear_and_normal(refitted(best)[0]):
+                model, data = refitted(best)
                 residuals = (data.y - model.predict(data.X)).reshape(-1, q)
-                room = max(
-                    len(residuals) - verdict.results["df"][best] / q + (q + 1) / 2, 1
+                used = ledger.outcome.fits.statistic("mean_df")[best] / q
+                own["residual_covariance_"] = (
+                    residuals.T @ residuals / max(len(residuals) - used, 1)
                 )
-                own["residual_covariance_"] = residuals.T @ residuals / room
             return own
 
         return Exploration(
@@ -259,7 +261,7 @@ class ICLagSearch(BaseICSearch):
                 most = min(
                     int(10 * np.log10(n)), max((n - 2 * fixed - q) // (2 * q + 1), 0)
                 )
-                most = _independent_lags(values, most)
+                most = independent_lags(values, most)
             else:
                 most = check_scalar(self.max_lag, "max_lag", Integral, min_val=0)
             choices, count = range(most + 1), most
@@ -325,22 +327,7 @@ class ICLagSearch(BaseICSearch):
             )
         q = len(self.residual_covariance_)
         coef = np.reshape(self.best_estimator_.coef_, (q, -1))
-        matrices = (
-            coef[:, coef.shape[1] - q * len(lags) :]
-            .reshape(q, -1, q)
-            .transpose(1, 0, 2)
-        )
-        psi = [np.eye(q)]
-        for h in range(1, steps):
-            terms = (
-                a @ psi[h - lag]
-                for a, lag in zip(matrices, lags, strict=True)
-                if lag <= h
-            )
-            psi.append(sum(terms, np.zeros((q, q))))
-        variance = np.einsum(
-            "hij,jk,hik->hi", psi, self.residual_covariance_, psi
-        ).cumsum(axis=0)
+        variance = forecast_variances(coef, lags, self.residual_covariance_, steps)
         reach = self._dressed(ndtri((1 + level) / 2) * np.sqrt(variance))
         return centre - reach, centre + reach
 
@@ -369,6 +356,11 @@ def _lags(choice: Any) -> list[int]:
     return list(choice) if isinstance(choice, tuple) else list(range(1, choice + 1))
 
 
+def _is_linear_and_normal(model: Any) -> bool:
+    is_linear = hasattr(model, "coef_") and not hasattr(model, "link")
+    return is_linear and default_family(model) == Gaussian()
+
+
 def _table(X: Any) -> Any:
     return np.asarray(X)[:, None] if np.ndim(X) == 1 else X
 
@@ -380,14 +372,3 @@ def _exogenous(encoder: TermEncoder | None, X: Any, n_rows: int) -> Array:
             f"X has {len(columns)} rows, and needs {n_rows}: one for each step."
         )
     return columns
-
-
-def _independent_lags(values: Array, most: int) -> int:
-    """The highest order up to `most` at which no lag repeats the earlier ones."""
-    head = values[-max(2000, 4 * most * values.shape[1]) :]
-    columns = lagged(head, range(1, most + 1), most, head[:, :0])
-    columns = columns - columns.mean(axis=0)
-    fresh = np.abs(
-        np.diagonal(np.linalg.qr(columns, mode="r"))
-    ) > 1e-9 * np.linalg.norm(columns, axis=0)
-    return most if fresh.all() else int(fresh.argmin()) // values.shape[1]

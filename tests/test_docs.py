@@ -48,9 +48,14 @@ def test_page(page):
 
 
 def test_quick_start_needs_no_optional_package():
-    blocked = (
-        "import sys; sys.modules.update(pandas=None, matplotlib=None, polars=None)"
-    )
+    blocked = """
+import sys
+class Absent:
+    def find_spec(self, name, *_):
+        if name in ("pandas", "polars", "matplotlib"):
+            raise ModuleNotFoundError(name)
+sys.meta_path.insert(0, Absent())
+"""
     script = ROOT / "docs" / "examples" / "quickstart.py"
     assert "times as fast" in run("-c", f"{blocked}\n{script.read_text()}")
 

@@ -156,7 +156,7 @@ def test_ridge_with_collinear_columns_and_other_targets(compare):
     compare(Ridge(), ALPHAS, X, y[:, None])
     compare(Ridge(), ALPHAS, X, np.column_stack([y, regression(seed=1)[1]]))
     compare(
-        Ridge(), {"alpha": np.logspace(-2, 3, 300)}, X.astype("float32"), y, rtol=1e-5
+        Ridge(), {"alpha": np.logspace(-2, 3, 600)}, X.astype("float32"), y, rtol=1e-5
     )
 
 

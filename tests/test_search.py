@@ -35,6 +35,7 @@ from sklearn_ic import (
     information_criteria,
     make_ic_scorer,
 )
+from sklearn_ic._evaluation import run
 from sklearn_ic.criteria import EBIC
 from sklearn_ic.exceptions import UnsupportedEstimatorError
 
@@ -208,6 +209,20 @@ def test_weights_reach_the_likelihood_by_name_or_by_routing(share_work):
         )
         with pytest.raises(ValueError, match="sample_weight"):
             ridge_search().fit(X, y, sample_weight=w)
+
+
+def test_candidates_that_a_path_declines_are_spread_over_workers(monkeypatch):
+    sizes, work = [], run._work
+    monkeypatch.setattr(
+        run,
+        "_work",
+        lambda units, *rest: sizes.append(len(units)) or work(units, *rest),
+    )
+    model = Ridge(solver="sag", random_state=0)
+    with parallel_config("threading"):
+        search = ICSearchCV(model, ALPHAS, n_jobs=2).fit(X, y)
+    assert sizes == [1, 1, 1, 1]
+    assert_same_table(search, ICSearchCV(model, ALPHAS).fit(X, y))
 
 
 def test_nesting():

@@ -14,6 +14,8 @@ from ..rules._registry import sklearn_name
 from .paths import Path, find_path
 
 Params = Mapping[str, Any]
+#: A path holds something for each of its candidates, so their number is bounded.
+_LONGEST_PATH = 512
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,9 @@ def _is_plain_pipeline(estimator: Any) -> bool:
     return sklearn_name(estimator) == "Pipeline" and estimator.transform_input is None
 
 
-def plan(estimator: Any, candidates: Sequence[Params], share_work: bool) -> list[Unit]:
+def plan(
+    estimator: Any, candidates: Sequence[Params], share_work: bool, n_workers: int
+) -> list[Unit]:
     """Order the work so that units with the same earlier steps are adjacent."""
     members = list(enumerate(candidates))
     if not share_work:
@@ -54,7 +58,7 @@ def plan(estimator: Any, candidates: Sequence[Params], share_work: bool) -> list
     if not _is_plain_pipeline(estimator) or any(
         name in params for params in candidates for name in ("steps", "transform_input")
     ):
-        return list(_by_path(None, (), estimator, members))
+        return list(_by_path(None, (), estimator, members, n_workers))
 
     *earlier, last = (name for name, _ in estimator.steps)
     groups: dict[Hashable, tuple[dict[str, Any], list[tuple[int, Params]]]] = {}
@@ -73,12 +77,16 @@ def plan(estimator: Any, candidates: Sequence[Params], share_work: bool) -> list
             for name in earlier
         )
         front = tuple(numbers.setdefault(_key(own), len(numbers)) for own in owned)
-        units.extend(_by_path(pipeline, front, pipeline.steps[-1][1], group))
+        units.extend(_by_path(pipeline, front, pipeline.steps[-1][1], group, n_workers))
     return sorted(units, key=lambda unit: unit.front)
 
 
 def _by_path(
-    pipeline: Any, front: tuple[int, ...], model: Any, members: list[tuple[int, Params]]
+    pipeline: Any,
+    front: tuple[int, ...],
+    model: Any,
+    members: list[tuple[int, Params]],
+    n_workers: int,
 ) -> Iterator[Unit]:
     path = find_path(model)
     groups: dict[Hashable, list[tuple[int, Params]]] = defaultdict(list)
@@ -88,4 +96,9 @@ def _by_path(
             (index, params)
         )
     for group in groups.values():
-        yield Unit(pipeline, front, model, group, path if len(group) > 1 else None)
+        pieces = max(
+            -(-len(group) // _LONGEST_PATH),
+            n_workers if path and path.is_divisible else 1,
+        )
+        for piece in filter(None, (group[start::pieces] for start in range(pieces))):
+            yield Unit(pipeline, front, model, piece, path if len(group) > 1 else None)

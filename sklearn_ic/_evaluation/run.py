@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import partial
-from itertools import groupby, takewhile
+from itertools import chain, groupby, takewhile
 from typing import Any
 
 import numpy as np
@@ -32,37 +32,66 @@ def evaluate(
     report: Callable[[Outcome], None] = lambda outcome: None,
 ) -> Outcome:
     """Fit and summarise each candidate. This is the one seam that searches use."""
-    units, fronts = plan(estimator, candidates, request.share_work), Fronts(data)
-    n_workers = 1 if n_jobs == 1 or len(units) == 1 else effective_n_jobs(n_jobs)
+    n_workers = effective_n_jobs(n_jobs)
+    units, fronts = (
+        plan(estimator, candidates, request.share_work, n_workers),
+        Fronts(data),
+    )
 
     def pinned(index: int) -> bool:
         return request.keep_unseeded and bool(
             unseeded_parameters(configured(estimator, candidates[index]))
         )
 
-    # The outer context restores the warning filters, which threads can leave altered.
-    with warnings.catch_warnings():
-        if n_workers == 1:
-            return _collect(_serially(units, fronts, request), request, pinned, report)
-        steps = zip(*(unit.front for unit in units), strict=True)
-        depth = sum(1 for _ in takewhile(lambda step: len(set(step)) == 1, steps))
-        with suppress(Exception):  # each candidate reports the failure as its own
-            if depth:
-                fronts.fit(units[0], depth)
+    if n_workers == 1:
+        outcomes = _serially(units, fronts, request)
+    else:
         parallel = Parallel(
             n_jobs=n_jobs, pre_dispatch=pre_dispatch, return_as="generator"
         )
-        tasks = _tasks(units, depth, n_workers)
-        outcomes = parallel(
-            delayed(_work)(task, fronts.fork(), request) for task in tasks
-        )
-        with closing(outcomes):  # stops the workers if this process is interrupted
-            return _collect(outcomes, request, pinned, report)
+        outcomes = _in_parallel(units, fronts, request, parallel, n_workers)
+    # Threads can leave the warning filters altered, so they are restored here. And
+    # closing the generator stops the workers if this process is interrupted.
+    with warnings.catch_warnings(), closing(outcomes):
+        return _collect(outcomes, request, pinned, report)
 
 
-def _serially(units: list[Unit], fronts: Fronts, request: Request) -> Iterator[Outcome]:
+def _serially(
+    units: list[Unit], fronts: Fronts, request: Request
+) -> Generator[Outcome, None, None]:
     for unit in units:
-        yield from run_unit(unit, fronts, request)
+        declined: list[Unit] = []
+        yield from run_unit(unit, fronts, request, declined)
+        yield from _serially(declined, fronts, request)
+
+
+def _in_parallel(
+    units: list[Unit],
+    fronts: Fronts,
+    request: Request,
+    parallel: Parallel,
+    n_workers: int,
+) -> Generator[Outcome, None, None]:
+    """What a path declines goes round again, so that it too is spread over workers."""
+    while units:
+        declined: list[Unit] = []
+        if len(units) == 1:
+            yield from run_unit(units[0], fronts, request, declined)
+        else:
+            steps = zip(*(unit.front for unit in units), strict=True)
+            depth = sum(1 for _ in takewhile(lambda step: len(set(step)) == 1, steps))
+            with suppress(Exception):  # each candidate reports the failure as its own
+                if depth:
+                    fronts.fit(units[0], depth)
+            tasks = _tasks(units, depth, n_workers)
+            done = parallel(
+                delayed(_work)(task, fronts.fork(), request) for task in tasks
+            )
+            with closing(done):
+                for outcome, left in done:
+                    declined += left
+                    yield from [outcome] if outcome else []
+        units = sorted(declined, key=lambda unit: unit.front)
 
 
 def _tasks(units: list[Unit], depth: int, n_workers: int) -> Iterator[list[Unit]]:
@@ -75,10 +104,23 @@ def _tasks(units: list[Unit], depth: int, n_workers: int) -> Iterator[list[Unit]
         yield from (group[start::pieces] for start in range(min(pieces, len(group))))
 
 
-def _work(units: list[Unit], fronts: Fronts, request: Request) -> Outcome:
-    outcomes = _serially(units, fronts, request)
+def _work(
+    units: list[Unit], fronts: Fronts, request: Request
+) -> tuple[Outcome | None, list[Unit]]:
+    declined: list[Unit] = []
+    outcomes = (
+        outcome
+        for unit in units
+        for outcome in run_unit(unit, fronts, request, declined)
+    )
+    first = next(outcomes, None)
+    if first is None:
+        return None, declined
     outcome = _collect(
-        outcomes, request, lambda index: request.keep_unseeded, lambda _: None
+        chain([first], outcomes),
+        request,
+        lambda index: request.keep_unseeded,
+        lambda _: None,
     )
     if len(outcome.builders) > 1 and not request.keep_unseeded:
         _release([outcome], request, lambda index: False)
@@ -86,7 +128,7 @@ def _work(units: list[Unit], fronts: Fronts, request: Request) -> Outcome:
     outcome.builders = {
         i: partial(_given, build()) for i, build in outcome.builders.items()
     }
-    return outcome
+    return outcome, declined
 
 
 def _given(model: Any) -> Any:

@@ -23,20 +23,24 @@ from .paths import Job
 from .plan import Params, Unit, configured
 
 
-def run_unit(unit: Unit, fronts: Fronts, request: Request) -> Iterator[Outcome]:
-    if unit.path and not request.scorers and fronts.data.settings.df == "auto":
+def run_unit(
+    unit: Unit, fronts: Fronts, request: Request, declined: list[Unit]
+) -> Iterator[Outcome]:
+    """Yield the unit's outcome, or add its candidates to `declined` one by one."""
+    if unit.path:
         with warnings.catch_warnings(record=True) as caught:
             shared = _along_path(unit, fronts, request)
         if shared:
             shared.warnings = _plain(caught)
             yield shared
-            return
+        else:
+            declined.extend(
+                replace(unit, members=[own], path=None) for own in unit.members
+            )
+        return
     for index, params in unit.members:
-        model = (
-            configured(unit.model, params)
-            if params or hasattr(unit.model, "fit")
-            else unit.model
-        )
+        is_estimator = hasattr(unit.model, "fit")
+        model = configured(unit.model, params) if params or is_estimator else unit.model
         with warnings.catch_warnings(record=True) as caught:
             outcome = _fit_one(unit, index, model, fronts, request)
         outcome.warnings = _plain(caught)
@@ -58,6 +62,8 @@ def _along_path(unit: Unit, fronts: Fronts, request: Request) -> Outcome | None:
         data = front.data
         if (
             front.fit_on is not data.X
+            or request.scorers
+            or data.settings.df != "auto"
             or type(model) in data.settings.user_rules
             or data.params.keys()
             - ({"sample_weight"} if unit.path.takes_weights else set())

@@ -1,4 +1,4 @@
-"""A time series: its values, its lagged columns, and its calendar."""
+"""A time series: its values, its lagged columns, its future and its calendar."""
 
 from __future__ import annotations
 
@@ -32,6 +32,33 @@ def lagged(values: Array, lags: Sequence[int], start: int, exogenous: Array) -> 
         *(values[start - lag : len(values) - lag].T for lag in lags),
     ]
     return np.concatenate(rows).T
+
+
+def independent_lags(values: Array, most: int) -> int:
+    """The highest order up to `most` at which no lag repeats the earlier ones."""
+    recent = values[-max(2000, 4 * most * values.shape[1]) :]
+    columns = lagged(recent, range(1, most + 1), most, recent[:, :0])
+    columns = columns - columns.mean(axis=0)
+    own = np.abs(np.diagonal(np.linalg.qr(columns, mode="r")))
+    fresh = own > 1e-9 * np.linalg.norm(columns, axis=0)
+    return most if fresh.all() else int(fresh.argmin()) // values.shape[1]
+
+
+def forecast_variances(
+    coef: Array, lags: Sequence[int], covariance: Array, steps: int
+) -> Array:
+    """Each series' forecast variance at each step, for coefficients on `lagged`."""
+    q = len(covariance)
+    matrices = (
+        coef[:, coef.shape[1] - q * len(lags) :].reshape(q, -1, q).transpose(1, 0, 2)
+    )
+    psi = [np.eye(q)]
+    for h in range(1, steps):
+        terms = (
+            a @ psi[h - lag] for a, lag in zip(matrices, lags, strict=True) if lag <= h
+        )
+        psi.append(sum(terms, np.zeros((q, q))))
+    return np.einsum("hij,jk,hik->hi", psi, covariance, psi).cumsum(axis=0)
 
 
 def read_calendar(y: Any, X: Any) -> dict[str, Any] | None:

@@ -3,7 +3,8 @@
 Each module is named after the scikit-learn module whose estimators it knows.
 """
 
-from .._maths.description import Density, Description
+from .._maths.density import Density
+from .._maths.description import Description
 from . import (  # noqa: F401  (importing a module registers its rules)
     _cluster,
     _compose,

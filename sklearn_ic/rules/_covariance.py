@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._maths.description import Density
+from .._maths.density import Density
 from .._maths.gaussians import COLLAPSED, log_normal, n_full_gaussian, whiten
 from .._maths.status import OK
 from ._data import Data

@@ -11,7 +11,8 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils import get_tags
 
-from .._maths.description import Density, DensityExplanation, Description, Explanation
+from .._maths.density import Density, DensityExplanation
+from .._maths.description import Description, Explanation
 from .._maths.status import OK, UNCONVERGED
 from ..exceptions import UnsupportedEstimatorError
 from ._data import Data, Settings, guarded
@@ -104,11 +105,15 @@ def complete(described: Any, estimator: Any, data: Data) -> Explained:
     elif data.settings.df == "nonzero":
         described.df, described.df_method = _count_nonzero(estimator), "given"
     elif described.df is None:
-        described.df_method, described.capacity = "estimated", np.inf
+        described.df_method, described.capacity = (
+            "estimated",
+            described.capacity or np.inf,
+        )
         if described.holdout is None:
             described.df = perturbed_df(estimator, data, target, described.prediction)
         else:
-            described.df = explanation.implied_df()
+            # Without noise the gap implies all n, however small the model is.
+            described.df = min(explanation.implied_df(), described.capacity)
     return explanation
 
 

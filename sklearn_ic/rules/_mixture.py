@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from .._maths import Array
-from .._maths.description import Density
+from .._maths.density import Density
 from .._maths.gaussians import (
     COLLAPSED,
     has_collapsed,

@@ -10,7 +10,8 @@ from sklearn.base import clone
 from sklearn.metrics import pairwise_distances_chunked
 
 from .._maths import Array
-from .._maths.description import Density, Description
+from .._maths.density import Density
+from .._maths.description import Description
 from .._maths.gaussians import COLLAPSED, rounding_variance
 from .._maths.status import OK
 from .._maths.target import Target

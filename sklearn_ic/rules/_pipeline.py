@@ -15,7 +15,8 @@ from sklearn.base import clone
 from sklearn.utils.metadata_routing import process_routing
 
 from .._maths import Array
-from .._maths.description import DensityExplanation, Explanation
+from .._maths.density import DensityExplanation
+from .._maths.description import Explanation
 from ._data import Data, guarded
 from ._explain import Explained, explain
 from ._jacobian import log_jacobian, n_shape_parameters

@@ -84,8 +84,8 @@ class Nodes:
         return means[self.leaves]
 
     @cached_property
-    def luck(self) -> Array:
-        """The share of each split's gain that is put down to luck."""
+    def prices(self) -> tuple[Array, Array]:
+        """The share of each split's gain that is luck, and its df if all of it is."""
         model, data, values = self.model, self.data, self.values
         target = data.target(model)
         residuals = target.y.reshape(data.n_rows, -1) - values[self.leaves]
@@ -120,7 +120,7 @@ class Nodes:
         by_chance = largest * squares / np.maximum(sizes - 1, 1)
         beyond_chance = free[0] * np.max(gains - by_chance) / (squares[0] + 1e-300)
         trust = 2 * np.clip(max(beyond_chance, pilot_for(data, target).explained), 0, 1)
-        return by_chance / (trust * gains + by_chance + 1e-300)
+        return by_chance / (trust * gains + by_chance + 1e-300), largest
 
     def _directions(self) -> Array:
         """Over how many directions, in effect, each node's variance is spread."""
@@ -133,16 +133,19 @@ class Nodes:
 
     def describe(self, ccp_alpha: float) -> Description:
         splits, target = self.splits_at(ccp_alpha), self.data.target(self.model)
+        luck, most_df = self.prices
         fitted = self.prediction(splits).reshape(target.y.shape)
         # Steps are orthogonal, so giving up sqrt(2 luck) of each adds twice its luck.
-        holdout = self.prediction(splits * (1 - np.sqrt(2 * self.luck))).reshape(
+        holdout = self.prediction(splits * (1 - np.sqrt(2 * luck))).reshape(
             fitted.shape
         )
         holdout -= (target.y - target.mean) / max(target.n_obs - 1, 1)
         if not target.classes:
             if self.data.family(self.model).positive:
                 holdout = np.maximum(holdout, 0.01 * target.mean)
-            return Description(prediction=fitted, holdout=holdout.copy)
+            return Description(
+                prediction=fitted, holdout=holdout.copy, capacity=1 + most_df @ splits
+            )
         # Squared error becomes log-likelihood at the rate that the root shows.
         added = np.sum(
             target.weights @ ((target.y - holdout) ** 2 - (target.y - fitted) ** 2)

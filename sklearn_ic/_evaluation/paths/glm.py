@@ -96,7 +96,7 @@ def _itself(fit: Any, value: float) -> Any:
     return fit
 
 
-@path_for("LogisticRegression", parameter="C")
+@path_for("LogisticRegression", parameter="C", is_divisible=True)
 def _logistic(job: Job) -> Iterator[Shared]:
     model, data = job.model, job.data
     if (
@@ -136,7 +136,13 @@ def _logistic(job: Job) -> Iterator[Shared]:
     return _shared(job, members)
 
 
-@path_for("PoissonRegressor", "GammaRegressor", "TweedieRegressor", parameter="alpha")
+@path_for(
+    "PoissonRegressor",
+    "GammaRegressor",
+    "TweedieRegressor",
+    parameter="alpha",
+    is_divisible=True,
+)
 def _log_link(job: Job) -> Iterator[Shared]:
     model, data = job.model, job.data
     power, y = getattr(default_family(model), "power", 0), data.values

@@ -77,6 +77,8 @@ class Path(NamedTuple):
     parameter: str
     accepts: Callable[[Any], bool]
     takes_weights: bool
+    #: Whether each value has most of its work to itself, so workers can split them.
+    is_divisible: bool
 
 
 def is_positive(value: Any) -> bool:
@@ -95,12 +97,17 @@ def path_for(
     parameter: str,
     accepts: Callable[[Any], bool] = is_positive,
     takes_weights: bool = True,
+    is_divisible: bool = False,
 ) -> Callable[[Run], Run]:
     """Make a function the path of classes named as ``"package.Class"``."""
 
     def add(run: Run) -> Run:
         full = (name if "." in name else f"sklearn.{name}" for name in names)
-        _PATHS.update(dict.fromkeys(full, Path(run, parameter, accepts, takes_weights)))
+        _PATHS.update(
+            dict.fromkeys(
+                full, Path(run, parameter, accepts, takes_weights, is_divisible)
+            )
+        )
         return run
 
     return add
