@@ -54,8 +54,7 @@ def summarise_fitted(
 ) -> FitSummary:
     """Summarise a model that the user fitted; a search stands for its winner."""
     fitted = getattr(fitted, "best_estimator_", fitted)
-    if hasattr(fitted, "__sklearn_tags__"):
-        check_is_fitted(fitted)
+    check_is_fitted(fitted)
     check_data(fitted, data)
     _check_columns(fitted, data.X)
     return explain(fitted, data).summarise(needs)

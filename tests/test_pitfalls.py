@@ -126,6 +126,17 @@ def test_transformed_target_gets_its_jacobian():
     assert found.df == 4
 
 
+def test_a_transform_without_a_jacobian_is_compared_only_with_itself():
+    model = TransformedTargetRegressor(Ridge(), func=np.sqrt, inverse_func=np.square)
+    search = ICSearchCV(model, {"regressor__alpha": [1, 100]}).fit(x, counts)
+    assert (search.best_index_, set(search.cv_results_["status"])) == (
+        0,
+        {"transformed"},
+    )
+    with pytest.raises(NotComparableError, match="Jacobian"):
+        either(model, Ridge()).fit(x, counts)
+
+
 def test_collinear_design_counts_its_rank():
     assert criteria(
         LinearRegression(), np.column_stack([x, s > 0, s < 0]), y

@@ -98,6 +98,15 @@ def test_shared_work_gives_the_plain_table(model, strategy):
     )
 
 
+def test_small_subsets_of_many_terms():
+    X, y = regression(40, 25)
+    shared, plain = (
+        search(max_terms=2, share_work=share).fit(X, y) for share in (True, False)
+    )
+    assert len(shared.cv_results_["terms"]) == 1 + 25 + 300
+    assert_same_table(shared, plain)
+
+
 def test_terms_match_a_formula():
     d = table("mtcars")
     terms = {"size": ["wt", "disp"], "curve": "hp^2", "cross": "qsec:cylinders"}

@@ -130,6 +130,8 @@ class Explanation:
     #: For a transformed target: the summed log derivative, and the way back.
     log_jacobian: float = 0.0
     inverse: Callable[[Array], Array] | None = None
+    #: Names the transform, if there is no Jacobian to undo it.
+    space: str = ""
     #: A slower measure of complexity that replaces `df` in out-of-sample estimates.
     optimism: Callable[[], float] | None = None
 
@@ -225,15 +227,15 @@ class Explanation:
         value = self.profile.log_likelihood + self.log_jacobian
         described = self.described
         profile = self.profile._replace(log_likelihood=value)
-        return assemble(
+        fit = assemble(
             profile, described.df, described.family, self.target, statistics, described
         )
+        return replace(fit, kind=fit.kind + self.space) if self.space else fit
 
     def _loo(self) -> float:
         family, target = self.described.family, self.target
         if target.classes:
-            # One row cannot show that a class is rarer than this.
-            floored = np.maximum(self.holdout, min(0.5 / target.n_obs, 1e-4))
+            floored = np.maximum(self.holdout, target.least_share)
             return -2 * family.profile(target, floored).log_likelihood
         return -2 * family.profile(target, self.holdout).log_likelihood
 
@@ -297,11 +299,11 @@ class Explanation:
 
 def _discounted(p: Array, target: Target, df: float) -> Array:
     """Lower each row's own class by one common amount, until `df` nats are lost."""
-    p = np.maximum(p, min(0.5 / target.n_obs, 1e-4))
+    p = normalised(np.maximum(p, target.least_share), target)
     own = np.column_stack(
         [(p * target.y)[:, block].sum(axis=1) for block in target.blocks]
     )
-    against = 1 / np.minimum(own, 1 - 1e-12) - 1
+    against = 1 / own - 1
 
     def lost(amount: float) -> float:
         return (

@@ -48,6 +48,13 @@ def _eliminate(states: Array, width: int) -> tuple[Array, Array]:
     return states, rank
 
 
+def _residuals(x: Array, y: Array) -> tuple[Array, Array]:
+    """The residual cross-products of y on each of a batch of designs, and their ranks."""
+    both = np.concatenate([x, np.broadcast_to(y, (len(x), *y.shape))], axis=1)
+    left, rank = _eliminate(both, x.shape[1])
+    return left @ left.transpose(0, 2, 1), rank
+
+
 class SubsetFits:
     """The residuals of y on any set of terms, each term being some columns."""
 
@@ -67,12 +74,8 @@ class SubsetFits:
     def squares(self, masks: Array) -> tuple[Array, Array]:
         """Residual cross-products and ranks. Subsets that begin alike share the work."""
         used = np.asarray(masks.any(axis=0))
-        size = (len(self.columns(used)) + len(self.y)) * self.y.shape[1]
-        if len(masks) > 1 and len(masks) * size > 2e8 and used.sum() > 20:
-            parts = [self.squares(half) for half in np.array_split(masks, 2)]
-            return np.concatenate([p[0] for p in parts]), np.concatenate(
-                [p[1] for p in parts]
-            )
+        if used.sum() > 20 and len(masks) > 2 * used.sum():
+            return self._apart(masks)
         states = np.vstack([self.x[self.columns(used)], self.y])[None]
         rank, state_of = np.zeros(1, int), np.zeros(len(masks), int)
         for term in np.flatnonzero(used).tolist():
@@ -85,6 +88,19 @@ class SubsetFits:
             rank = np.concatenate([rank[out], rank[within] + gained])
             state_of = (np.cumsum(taken) - 1)[branch]
         return np.einsum("ikj,ilj->ikl", states, states)[state_of], rank[state_of]
+
+    def _apart(self, masks: Array) -> tuple[Array, Array]:
+        """Many subsets of many terms have little in common: batch them by size."""
+        chosen = np.repeat(masks, [len(own) for own in self.terms], axis=1)
+        sizes, q = chosen.sum(axis=1), len(self.y)
+        squares, ranks = np.empty((len(masks), q, q)), np.empty(len(masks), int)
+        for size in np.unique(sizes):
+            alike = np.flatnonzero(sizes == size)
+            cells = len(alike) * (size + q) * self.y.shape[1]
+            for rows in np.array_split(alike, min(1 + cells // 200_000, len(alike))):
+                columns = np.nonzero(chosen[rows])[1].reshape(len(rows), size)
+                squares[rows], ranks[rows] = _residuals(self.x[columns], self.y)
+        return squares, ranks
 
     def beyond(self, mask: Array) -> tuple[Array, Array, int]:
         """What a subset leaves unexplained of each column and of y, and its rank."""
@@ -128,14 +144,8 @@ class SubsetFits:
                         rank - width,
                     )
                 else:
-                    both = np.concatenate(
-                        [x[columns], np.broadcast_to(y, (len(rows), *y.shape))], 1
-                    )
-                    left, gained = _eliminate(both, width)
-                    squares[rows], ranks[rows] = (
-                        left @ left.transpose(0, 2, 1),
-                        rank + gained,
-                    )
+                    squares[rows], gained = _residuals(x[columns], y)
+                    ranks[rows] = rank + gained
         return squares, ranks
 
     def coefficients(self, mask: Array) -> tuple[Array, int]:

@@ -104,6 +104,11 @@ class Target:
         """Whether the values, times their exposure, are whole numbers."""
         return is_whole((along_rows(self.precision, self.y) * self.y)[self.counts > 0])
 
+    @property
+    def least_share(self) -> float:
+        """A floor on out-of-sample probabilities, so that no one row decides."""
+        return min(0.5 / self.n_obs, 1e-4)
+
     def total(self, per_row: Array) -> float:
         """Sum over observations; rows of zero weight may hold anything."""
         used = self.counts > 0

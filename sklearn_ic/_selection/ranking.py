@@ -90,10 +90,10 @@ def check_comparable(fits: FitSummary) -> None:
         advice = (
             "Score them all under one likelihood with family=, or search them apart."
         )
-        if any("the output of" in kind for kind in kinds):
+        if any("the output of" in kind or "a transform" in kind for kind in kinds):
             advice = (
-                "A step that is not one to one has no Jacobian. Give every candidate "
-                "the same such step, or choose it by another method."
+                "A transform that is not smooth and one to one has no Jacobian. Give "
+                "every candidate the same one, or choose it by another method."
             )
         raise NotComparableError(
             f"The likelihoods are of different things: {'; '.join(kinds[:4])}. {advice}"

@@ -5,15 +5,24 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+import joblib
 import numpy as np
 
 from .._maths import Array
 from .._maths.description import Explanation
 from .._maths.families import DENSITY
+from .._maths.status import Flag
 from ._data import Data
 from ._explain import explain
 from ._jacobian import log_jacobian, n_shape_parameters
 from ._registry import rule_for
+
+
+_NO_JACOBIAN = Flag(
+    "transformed",
+    "The target's transform is not smooth and monotone at every y, so the likelihood "
+    "is of the transformed target.",
+)
 
 
 @rule_for(
@@ -35,12 +44,11 @@ def _transformed_target(model: Any, data: Data) -> Explanation:
         model.regressor_, data.changed(y=image[:, 0] if image.shape[1] == 1 else image)
     )
     assert isinstance(inner, Explanation)
-    rows = log_jacobian(transformer, transform, y)
+    rows, space = log_jacobian(transformer, transform, y), inner.space
     if rows is None:
-        raise ValueError(
-            "The target's transform is not smooth and monotone on y, so the model "
-            "has no likelihood on the scale of y."
-        )
+        # Models of this one image of y can still be ranked among themselves.
+        rows, space = np.zeros(len(y)), f" after a transform ({joblib.hash(image)[:6]})"
+        inner = inner.changed(flag=_NO_JACOBIAN)
     if inner.described.family.kind(inner.target) != DENSITY:
         rows = (
             rows
@@ -60,4 +68,5 @@ def _transformed_target(model: Any, data: Data) -> Explanation:
         inner.changed(extra_df=inner.described.extra_df + shape),
         log_jacobian=inner.log_jacobian + inner.target.total(rows),
         inverse=inverse,
+        space=space,
     )

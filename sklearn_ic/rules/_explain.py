@@ -27,8 +27,8 @@ _COUNTS_STEPS = ("Lars", "HistGradientBoosting", "RANSAC", "SelfTraining")
 
 
 def _is_predictor(estimator: Any) -> bool:
-    if not hasattr(estimator, "__sklearn_tags__"):
-        return hasattr(estimator, "predict")
+    if isinstance(estimator, str) or estimator is None:  # an empty last step
+        return False
     tags = get_tags(estimator)
     if tags.estimator_type is None:
         return hasattr(estimator, "predict")

@@ -62,7 +62,7 @@ class Perturbation:
         target = self.draws[0].target
         noise = np.array([draw.noise for draw in self.draws])
         chance = target.y - noise[0]
-        floor = min(0.5 / target.n_obs, 1e-4)
+        floor = target.least_share
         moved = np.log(np.maximum(refitted, floor) / np.maximum(chance, floor))
         for block in target.blocks:
             moved[..., block] -= moved[..., block].mean(axis=-1, keepdims=True)
