@@ -12,20 +12,18 @@ averaged over tables, training sizes and draws. The peer's choices are cached.
 
 import argparse
 import warnings
-from pathlib import Path
 from time import perf_counter
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import tables
-from joblib import Memory, Parallel, delayed
-from sklearn.base import clone
+from joblib import Parallel, delayed
+from peer import peer, test_loss
 from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Lasso, LogisticRegression, PoissonRegressor, Ridge
-from sklearn.metrics import get_scorer
-from sklearn.model_selection import GridSearchCV, ParameterGrid
+from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
@@ -33,8 +31,6 @@ from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeRegressor
 
 import sklearn_ic
-
-memory = Memory(Path(__file__).parent / ".cache", verbose=0)
 
 
 class Family(NamedTuple):
@@ -109,24 +105,6 @@ OTHERS = {
         5,
     ),
 }
-
-
-def test_loss(model, X, y, loss):
-    return (loss == "accuracy") - get_scorer(loss)(model, X, y)
-
-
-@memory.cache
-def peer(estimator, grid, loss, table, n, seed):
-    """Return every candidate's test loss, and the index that GridSearchCV chooses."""
-    X, y, X_test, y_test = tables.draw(table, n, seed)
-    models = (
-        clone(estimator).set_params(**params).fit(X, y)
-        for params in ParameterGrid(grid)
-    )
-    losses = np.array([test_loss(model, X_test, y_test, loss) for model in models])
-    return losses, GridSearchCV(estimator, grid, scoring=loss, refit=False).fit(
-        X, y
-    ).best_index_
 
 
 def run_cell(name, family, table, n, seed):
@@ -222,7 +200,7 @@ def main():
             for name in FAMILIES
             if "degree" not in name and "kernel" not in name
         }
-        report("n = 2,000", run(cells(large, [2000], draws=2)))
+        report("n = 2,000", run(cells(large, [2000], draws=1)))
     elif args.fresh:
         fresh = {
             name: family._replace(
@@ -232,7 +210,7 @@ def main():
             )
             for name, family in FAMILIES.items()
         }
-        report("Fresh tables", run(cells(fresh, (40, 100, 250))))
+        report("Fresh tables", run(cells(fresh, (40, 100, 250), draws=3)))
     elif args.quick:
         report("One draw of 100 rows", run(cells(FAMILIES, [100], draws=1)))
     else:

@@ -17,7 +17,6 @@ from ._explain import explain
 from ._jacobian import log_jacobian, n_shape_parameters
 from ._registry import rule_for
 
-
 _NO_JACOBIAN = Flag(
     "transformed",
     "The target's transform is not smooth and monotone at every y, so the likelihood "
