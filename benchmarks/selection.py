@@ -102,7 +102,6 @@ OTHERS = {
         {"alpha": np.logspace(-3, 2, 11)},
         tables.COUNTS,
         "neg_mean_poisson_deviance",
-        5,
     ),
 }
 
@@ -200,7 +199,7 @@ def main():
             for name in FAMILIES
             if "degree" not in name and "kernel" not in name
         }
-        report("n = 2,000", run(cells(large, [2000], draws=1)))
+        report("n = 2,000", run(cells(large, [2000], draws=3)))
     elif args.fresh:
         fresh = {
             name: family._replace(

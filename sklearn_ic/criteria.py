@@ -227,12 +227,13 @@ class AICcLOO(_Formula):
 
 @dataclass(frozen=True)
 class CautiousLOO(_Formula):
-    """:class:`LOO` for logistic models, averaged over the doubt about each log odds.
+    """:class:`LOO` for logistic and Poisson models, averaged over the doubt in the fit.
 
-    A row's loss ``ln(1 + exp(-m))`` at left-out margin m becomes its mean over
-    ``N(m, v / 2)``, where v is the margin's posterior variance. With many rows this
-    adds about ``k / 2``. Near separation it adds far more, just where plain
-    leave-one-out is overconfident. It is a heuristic of this package.
+    A row's loss at its left-out linear predictor m becomes the mean loss over
+    ``N(m, v / 2)``, where v is the posterior variance of m, scaled up by any
+    overdispersion of counts. With many rows this adds about ``k / 2``. Near
+    separation or extrapolation it adds far more, just where plain leave-one-out is
+    overconfident. It is a heuristic of this package.
     """
 
     name = "cautious_loo"

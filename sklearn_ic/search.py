@@ -104,9 +104,9 @@ class ICSearchCV(_ParameterSearch):
         A name from :mod:`sklearn_ic.criteria` in any letter case, a criterion
         object, a callable ``scorer(estimator, X, y)`` for which greater is better,
         or several of these. ``"auto"`` is "aicc_loo" if all candidates are linear
-        smoothers, "cautious_loo" if all are logistic, "bic" if all are parametric
-        densities, and otherwise "loo". ``"vote"`` is the majority of AIC, BIC and
-        HQIC.
+        smoothers, "cautious_loo" if all are logistic or Poisson, "bic" if all are
+        parametric densities, and otherwise "loo". ``"vote"`` is the majority of
+        AIC, BIC and HQIC.
     family : str, float or callable, default="auto"
         The likelihood: "gaussian", "poisson", "gamma", "inverse_gaussian",
         "laplace", "huber", "categorical", a Tweedie power, or a callable

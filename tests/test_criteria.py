@@ -142,6 +142,16 @@ def test_cautious_leave_one_out():
     assert value("cautious_loo", model, inputs, labels) == approx(expected, rel=0.005)
 
 
+def test_cautious_leave_one_out_of_counts():
+    counts, model = np.abs(y).round(), PoissonRegressor(alpha=0, **TIGHT)
+    fit = sm.GLM(counts, design := sm.add_constant(X), sm.families.Poisson()).fit()
+    means = cross_val_predict(model, X, counts, cv=LeaveOneOut())
+    spread = np.sqrt(np.sum(design @ fit.cov_params() * design, axis=1) / 2)
+    drawn = means * np.exp(spread * stats.norm.ppf(np.arange(0.5, 400) / 400)[:, None])
+    expected = -2 * stats.poisson(drawn).logpmf(counts).mean(axis=0).sum()
+    assert value("cautious_loo", model, X, counts) == approx(expected, rel=0.004)
+
+
 def test_cp_gcv_and_ebic_of_subsets():
     search = ICSubsetSearch(
         LinearRegression(), scoring=["cp", "gcv", "ebic"], refit="cp"

@@ -215,6 +215,7 @@ class Explanation:
         own = {
             "leverage_sum": self._leverage_sum,
             "loo": lambda: self._loo() - 2 * self.log_jacobian,
+            "cautious_loo": self._cautious_counts,
             "deviance": self._deviance,
             "pearson": lambda: self.target.total(self._pearson_rows()),
             "score_trace": self._score_trace,
@@ -238,6 +239,20 @@ class Explanation:
             floored = np.maximum(self.holdout, target.least_share)
             return -2 * family.profile(target, floored).log_likelihood
         return -2 * family.profile(target, self.holdout).log_likelihood
+
+    def _cautious_counts(self) -> float:
+        """The Poisson holdout deviance, averaged over the doubt about each log mean."""
+        family, target = self.described.family, self.target
+        is_poisson = family == Tweedie(1) and not family.n_dispersions(target)
+        if not is_poisson or self.described.leverage is None or target.y.ndim > 1:
+            return np.nan
+        mu, leverage = self.holdout, self.leverage
+        spread = target.weights @ ((target.y - mu) ** 2 / mu) / target.n_obs
+        variance = (
+            leverage / (1 - leverage) / (target.precision * self.described.prediction)
+        )
+        growth = np.expm1(np.minimum(max(spread, 1) * variance / 4, 50))
+        return self._loo() + 2 * float(target.weights @ (mu * growth))
 
     def _leverage_sum(self) -> float:
         """NaN marks a model that is no smoother, and is better judged by holdouts."""
