@@ -54,9 +54,14 @@ class Design:
     @cached_property
     def _can_centre_last(self) -> bool:
         """Whether subtracting the means after a product loses no digits that matter."""
-        if self.is_sparse or self.is_wide or self.X.dtype != np.float64:
+        if self.is_sparse or self.X.dtype != np.float64 or not self.X.flags.forc:
             return self.is_sparse
-        return bool(np.all(self.total * self.mean**2 <= 1e4 * self.gram.diagonal()))
+        some = slice(None, None, max(self.n_rows // 64, 1))
+        seen = self.weights[some] @ (self.X[some] - self.mean) ** 2
+        return bool(
+            np.all(self.weights[some].sum() * self.mean**2 <= 100 * seen)
+            and self.weights[some].any()
+        )
 
     def times(self, right: Array, rows: slice = slice(None)) -> Array:
         """The centred rows times a vector or matrix."""
@@ -81,9 +86,14 @@ class Design:
             raw = (self.X.T @ self.X.multiply(self.weights[:, None])).toarray()
             return raw - self.total * np.outer(self.mean, self.mean)
         gram = np.zeros((self.n_columns, self.n_columns))
-        for block in map(self.weighted, self.row_slices()):
+        if self.is_sparse or not self._can_centre_last:
+            for block in map(self.weighted, self.row_slices()):
+                gram += block.T @ block
+            return gram
+        for rows in self.row_slices() if self.is_weighted else [slice(None)]:
+            block = self.X[rows] * self.root[rows, None] if self.is_weighted else self.X
             gram += block.T @ block
-        return gram
+        return gram - self.total * np.outer(self.mean, self.mean)
 
     def kernel(self) -> Array:
         """``W^(1/2) X X' W^(1/2)``, rows by rows; for wide designs only."""

@@ -85,7 +85,12 @@ class _ActiveHats:
                 Design(design.X[:, active], design.weights, design.intercept), ridge
             )
         df = len(inside) - ridge * np.sum(root * root) + self.design.intercept
-        return Hat(df, lambda: self.share + _lengths(root.T @ self.columns[inside]))
+        # Zeros for the few skipped columns cost less than a copy of the others.
+        padded = np.zeros((len(inside), inside[-1] + 1))
+        padded[:, inside] = root.T
+        return Hat(
+            df, lambda: self.share + _lengths(padded @ self.columns[: inside[-1] + 1])
+        )
 
     def _all_but(self, outside: Array, inverse: Array, ridge: float) -> Hat:
         """Start from the ridge fit of all the columns, and take a few out."""
