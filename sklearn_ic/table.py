@@ -79,7 +79,9 @@ class ICTable:
         def cells(name: str, column: Any) -> list[str]:
             if not self._is_measure(name) or name == "rank":
                 return [format_value(name), *map(format_value, column)]
-            largest = np.abs(column[np.isfinite(column)]).max(initial=0)
+            # Only a criterion in the target's units, such as GCV, can be tiny throughout.
+            whole = self.columns[self.criterion if name == "delta" else name]
+            largest = np.abs(whole[np.isfinite(whole)]).max(initial=0)
             style = (
                 ".3f"
                 if name == "weight"
