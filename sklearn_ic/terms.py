@@ -84,6 +84,9 @@ class TermEncoder(TransformerMixin, BaseEstimator):
         The levels of each categorical column in use, by position.
     """
 
+    #: Tells the pipeline rule that this step needs no test for following y.
+    ignores_y = True
+
     def __init__(self, terms: Any = None) -> None:
         self.terms = terms
 

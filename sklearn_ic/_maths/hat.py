@@ -11,7 +11,7 @@ from scipy import sparse
 
 from . import Array, Matrix, krylov
 from .design import Design
-from .spectrum import EPS, WELL_CONDITIONED, decompose
+from .spectrum import EPS, WELL_CONDITIONED, decompose, weighted_kernel
 
 #: A sparse design with more rows and columns than this gets an estimated trace.
 EXACT_SPARSE_SIZE = 1500
@@ -147,8 +147,7 @@ def with_constant(X: Matrix, value: float = 1.0) -> Matrix:
 
 def kernel_hat(kernel: Array, weights: Array, ridge: float) -> Hat:
     """Describe the smoother ``K (K + ridge / W)^-1``."""
-    root = np.sqrt(weights)
-    penalised = kernel * np.outer(root, root)
+    penalised = weighted_kernel(kernel, weights)
     ridge = max(ridge, EPS * abs(float(penalised.trace())))
     penalised[np.diag_indices_from(penalised)] += ridge
     factor = inverse_root(penalised)
@@ -157,5 +156,7 @@ def kernel_hat(kernel: Array, weights: Array, ridge: float) -> Hat:
     else:
         diagonal = np.einsum("ij,ij->i", factor, factor)
     leverage = np.clip(1 - ridge * diagonal, 0, 1)
-    influence = np.divide(leverage, weights, out=np.zeros_like(root), where=weights > 0)
+    influence = np.divide(
+        leverage, weights, out=np.zeros_like(leverage), where=weights > 0
+    )
     return Hat(float(leverage.sum()), lambda: influence)

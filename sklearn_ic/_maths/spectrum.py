@@ -88,6 +88,12 @@ def _principal_axes(design: Design, least_ridge: float) -> tuple[Array, Array]:
     return singular[keep] ** 2, axes[keep].T
 
 
+def weighted_kernel(kernel: Array, weights: Array) -> Array:
+    """``W^(1/2) K W^(1/2)``, as a new array."""
+    root = np.sqrt(weights)
+    return kernel * root * root[:, None]
+
+
 def decompose_kernel(
     kernel: Array, weights: Array, rank: int | None = None
 ) -> Spectrum:

@@ -10,8 +10,9 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from .._maths import Array
 from .._maths.description import Description
 from .._maths.hat import kernel_hat
+from .._maths.spectrum import decompose_kernel, weighted_kernel
 from ._data import Data
-from ._linear_model import kernel_log_determinant, marginal_deviance, smoother
+from ._linear_model import marginal_deviance, smoother
 from ._registry import rule_for
 
 
@@ -33,7 +34,9 @@ def _kernel_ridge(model: Any, data: Data) -> Description:
     described = smoother([hats[r] for r in ridges], kernel @ model.dual_coef_, np.inf)
 
     def marginal() -> float:
-        log_det = kernel_log_determinant(kernel, data.weights, ridges[0])
+        log_det = decompose_kernel(
+            weighted_kernel(kernel, data.weights), data.weights
+        ).log_determinant(ridges[0])
         return marginal_deviance(target, described.prediction, 0.0, log_det)
 
     described.statistics = {"marginal": marginal}

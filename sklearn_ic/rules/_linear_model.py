@@ -11,8 +11,8 @@ from .._maths import Array
 from .._maths.description import Description
 from .._maths.design import Design
 from .._maths.families import Gaussian
-from .._maths.hat import EXACT_SPARSE_SIZE, Hat, linear_hat
-from .._maths.spectrum import decompose, decompose_kernel
+from .._maths.hat import EXACT_SPARSE_SIZE, Hat, is_too_large, linear_hat
+from .._maths.spectrum import decompose
 from .._maths.status import Flag
 from .._maths.target import Target
 from ._data import Data
@@ -115,7 +115,7 @@ def marginal_deviance(
 
 def _log_determinant(model: Any, data: Data, ridge: float) -> float:
     design = data.design(model.fit_intercept)
-    if not ridge or (design.is_sparse and min(design.X.shape) > EXACT_SPARSE_SIZE):
+    if not ridge or is_too_large(design.X):
         return np.inf if not ridge else np.nan
     return decompose(design, ridge).log_determinant(ridge)
 
@@ -312,11 +312,4 @@ def _multi_task(model: Any, data: Data) -> Description:
         prediction=linear_predictor(model, data),
         capacity=n_columns + 1,
         statistics=selection_size(norms),
-    )
-
-
-def kernel_log_determinant(kernel: Array, weights: Array, ridge: float) -> float:
-    root = np.sqrt(weights)
-    return decompose_kernel(kernel * np.outer(root, root), weights).log_determinant(
-        ridge
     )

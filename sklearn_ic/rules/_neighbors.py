@@ -47,8 +47,7 @@ def describe_neighbours(
         distances, rows = (part[other].reshape(len(own), -1) for part in one_more)
         if not rows.size:
             return target.y
-        mean = np.einsum("ij,ij...->i...", _shares(model, distances), target.y[rows])
-        return mean
+        return np.einsum("ij,ij...->i...", _shares(model, distances), target.y[rows])
 
     n_free = (
         target.y.shape[1] - target.n_outputs if target.classes else target.n_outputs

@@ -13,7 +13,7 @@ from ..._maths.description import MOST_LEVERAGE, Description, assemble, leverage
 from ..._maths.design import Design
 from ..._maths.families import Gaussian
 from ..._maths.hat import Hat, is_too_large
-from ..._maths.spectrum import Spectrum, decompose, decompose_kernel
+from ..._maths.spectrum import Spectrum, decompose, decompose_kernel, weighted_kernel
 from ..._maths.summary import FitSummary
 from ..._maths.target import Target, along_rows
 from ...rules._explain import complete
@@ -182,9 +182,7 @@ def _sparse_hats(design: Design, ridges: Array, seed: int) -> list[Hat]:
 @path_for("KernelRidge", parameter="alpha")
 def _kernel_ridge(job: Job) -> Iterator[Shared]:
     model, data = job.model, job.data
-    root = np.sqrt(data.weights)
-    kernel = training_kernel(model, data)
-    kernel = kernel * np.outer(root, root) if data.sample_weight is not None else kernel
+    kernel = weighted_kernel(training_kernel(model, data), data.weights)
     if min(job.values) < 1e-11 * kernel.trace():
         raise Declined  # the answer then rests on eigenvalues that are round-off
     if model.kernel != "precomputed":
