@@ -180,8 +180,8 @@ class ICLagSearch(BaseICSearch):
         offered = sorted({lag for choice in choices for lag in _lags(choice)})
         masks = np.array(
             [
-                [True] * (encoder is not None) + np.isin(offered, _lags(c)).tolist()
-                for c in choices
+                [True] * (encoder is not None) + [lag in own for lag in offered]
+                for own in map(set, map(_lags, choices))
             ],
             bool,
         )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from time import perf_counter
 from typing import Any
 
@@ -133,7 +133,10 @@ class LeastSquaresScorer(PlainScorer):
         self.fits = SubsetFits(
             self.data.design(intercept), self.target.y - self.centre, self.terms
         )
-        self.shell = self.job().shell()
+
+    @cached_property
+    def shell(self) -> Any:
+        return self.job().shell()
 
     def summarise(self, squares: Array, rank: Array) -> FitSummary:
         target = self.target
