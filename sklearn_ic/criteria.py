@@ -18,7 +18,8 @@ from ._maths.summary import FitSummary, take
 
 __all__ = [
     "AIC", "BIC", "EBIC", "GCV", "HQIC", "ICL", "LOO", "QAIC", "TIC", "AICc",
-    "AICcLOO", "AICcLeverage", "CautiousLOO", "Cp", "Criterion",
+    "AICcLOO", "AICcLeverage", "CappedEBIC", "CautiousLOO",
+    "Cp", "Criterion",
     "FitSummary", "Marginal", "QAICc", "Vote",
 ]  # fmt: skip
 
@@ -260,11 +261,30 @@ class EBIC(_Formula):
 
     gamma: float = 1.0
     name = "ebic"
+    most_share = 1.0
 
     def __call__(self, fit: FitSummary) -> Column:
         p, s = (np.nan_to_num(fit.statistic(name)) for name in ("offered", "chosen"))
+        s = np.minimum(s, np.ceil(p * self.most_share))
         subsets = gammaln(p + 1) - gammaln(s + 1) - gammaln(p - s + 1)
         return BIC()(fit) + 2 * self.gamma * subsets
+
+
+@dataclass(frozen=True)
+class CappedEBIC(EBIC):
+    """``BIC + 2 gamma ln C(p, min(s, ceil(p / 2)))``; the default for subsets.
+
+    EBIC's search term falls again past half the columns, which favours the full
+    model of a small table. Holding it level there is a heuristic of this package.
+
+    Parameters
+    ----------
+    gamma : float, default=1.0
+        As for :class:`EBIC`.
+    """
+
+    name = "capped_ebic"
+    most_share = 0.5
 
 
 @dataclass(frozen=True)
@@ -434,6 +454,6 @@ class Marginal(_Formula):
 CLASSICAL: tuple[Criterion, ...] = (AIC(), AICc(), BIC(), HQIC())
 _OTHERS = (
     Vote(), AICcLeverage(), LOO(), AICcLOO(), CautiousLOO(), EBIC(), QAIC(), QAICc(),
-    Cp(), GCV(), ICL(), TIC(), Marginal(),
+    CappedEBIC(), Cp(), GCV(), ICL(), TIC(), Marginal(),
 )  # fmt: skip
 BY_NAME: dict[str, Criterion] = {c.name: c for c in (*CLASSICAL, *_OTHERS)}

@@ -26,7 +26,7 @@ from ._subsets.ledger import Ledger
 from ._subsets.scorers import scorer_for
 from ._subsets.space import Space
 from ._subsets.strategies import STRATEGIES, explore
-from .criteria import EBIC
+from .criteria import CappedEBIC
 from .terms import TermEncoder
 
 #: A greedy step scores one subset a term, and keeps one byte a term for each.
@@ -38,7 +38,8 @@ class ICSubsetSearch(SelectorMixin, Delegating, BaseICSearch):
 
     It predicts with the chosen model, and as a feature selector it keeps the
     columns that the chosen terms use. The default criterion is the extended BIC,
-    ``-2 LL + k ln n + 2 ln C(p, s)`` for s of p terms, which prices the search.
+    ``-2 LL + k ln n + 2 ln C(p, s)`` for s of p terms, which prices the search;
+    the last part is held level past ``s = p / 2``.
 
     Parameters
     ----------
@@ -62,7 +63,7 @@ class ICSubsetSearch(SelectorMixin, Delegating, BaseICSearch):
         ends. "auto" is the first of "exhaustive", "branch_and_bound" and
         "stepwise" that is affordable.
     scoring : str, Criterion, callable, list or dict, default="auto"
-        As for :class:`ICSearchCV`, but "auto" is :class:`~sklearn_ic.criteria.EBIC`.
+        As for :class:`ICSearchCV`, but "auto" is "capped_ebic".
     family, df, weight_type, share_work, n_jobs
         As for :class:`ICSearchCV`.
     refit, verbose, pre_dispatch, error_score, random_state
@@ -100,7 +101,7 @@ class ICSubsetSearch(SelectorMixin, Delegating, BaseICSearch):
     ['sex', 'bmi', 'bp', 's3', 's5']
     """
 
-    _default_criterion = EBIC()
+    _default_criterion = CappedEBIC()
     terms: Any
     keep: Any
     max_terms: int | None

@@ -141,6 +141,13 @@ def test_the_default_usually_keeps_no_noise(n, p):
     assert sum(not search().fit(d[:, 1:], d[:, 0]).best_terms_ for d in draws) >= 6
 
 
+def test_the_default_does_not_favour_the_full_model():
+    d = table("airquality").dropna()
+    X = d[["Solar.R", "Wind", "Temp", "Month", "Day"]]
+    assert "Day" in search(scoring="ebic").fit(X, d.Ozone).best_terms_
+    assert "Day" not in search().fit(X, d.Ozone).best_terms_
+
+
 def test_auto_says_whether_it_is_exact(monkeypatch):
     X, y = regression(300, 30)
     exact = search().fit(X, y)

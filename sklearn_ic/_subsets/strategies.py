@@ -10,7 +10,7 @@ from .._maths import Array
 from .._maths.status import tiers
 from .._maths.summary import stack
 from .._maths.target import VARIANCE_FLOOR
-from ..criteria import AIC, BIC, EBIC, GCV, HQIC, AICc, Criterion, Vote
+from ..criteria import AIC, BIC, EBIC, GCV, HQIC, AICc, CappedEBIC, Criterion, Vote
 from .branch_and_bound import BranchAndBound, OutOfBudget
 from .ledger import Ledger
 from .scorers import LeastSquaresScorer
@@ -25,7 +25,7 @@ STRATEGIES = (
     "stepwise",
 )
 #: The criteria that are ``n ln RSS`` plus a function of the size.
-_BOUNDABLE = (AIC, AICc, BIC, HQIC, EBIC, GCV, Vote)
+_BOUNDABLE = (AIC, AICc, BIC, HQIC, EBIC, CappedEBIC, GCV, Vote)
 #: In nodes of twenty free columns: some seconds unasked, some minutes on request.
 _AUTO_BUDGET, _ASKED_BUDGET = 3e6, 2e8
 _MOST_BOUNDED_COLUMNS = 200
