@@ -26,7 +26,7 @@ from ._likelihood.calibration import softmax
 from ._likelihood.target import Target
 from ._linalg import Array
 from ._selection.base import BaseICSearch, forget_fit
-from ._selection.delegation import copy_tags
+from ._selection.delegation import copy_tags, metric_of
 from ._selection.mixing import averaged_coefficients, mixing_weights
 from .lag import ICLagSearch
 
@@ -243,8 +243,11 @@ class ICAverage(MetaEstimatorMixin, BaseEstimator):
 
     @_only_for("regressor", "classifier", "density")
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Return R-squared, accuracy or the mean log density."""
+        """Return the search's metric, or else R-squared, accuracy or the mean log density."""
         check_is_fitted(self)
+        if self.search_.metric_key_ is not None:
+            params = {} if sample_weight is None else {"sample_weight": sample_weight}
+            return metric_of(self.search_, self, X, y, params)
         if _role(self.search_) == "density":
             return float(np.average(self.score_samples(X), weights=sample_weight))
         metric = r2_score if _role(self.search_) == "regressor" else accuracy_score

@@ -10,9 +10,13 @@ import numpy as np
 from ._fit.data import Data, Settings
 from ._fit.describe import is_predictor
 from ._fit.provenance import other_training_data
+from ._fit.resampling import Resampling
+from ._selection.cv import read_cv
 from ._selection.fitted import FittedModels
-from ._selection.report import ranked_table
+from ._selection.messages import check_metrics, warn_of_training_fit
+from ._selection.report import dependence_notes, ranked_table
 from ._selection.results import judge
+from ._selection.routing import weights_for_scorers
 from ._selection.scoring import Scoring
 from .exceptions import NotComparableError
 from .table import ICTable
@@ -24,6 +28,9 @@ def compare_models(
     y: Any = None,
     *,
     scoring: Any = "auto",
+    cv: Any = None,
+    groups: Any = None,
+    return_train_score: bool = False,
     sample_weight: Any = None,
     family: Any = "auto",
     df: Any = "auto",
@@ -65,16 +72,22 @@ def compare_models(
         raise ValueError(
             "models must be a dict from names to fitted estimators, with at least one."
         )
-    read, settings = (
-        Scoring.read(scoring, refit=False),
-        Settings(family, df, weight_type),
-    )
+    read = Scoring.read(scoring, False, has_cv=cv is not None or groups is not None)
     # The whole of X decides how weights are read, so that all models read them alike.
-    whole = Data(X, y, {}, settings, sample_weight)
+    whole = Data(X, y, {}, Settings(family, df, weight_type), sample_weight)
+    first = next(iter(models.values()))
+    scheme = read_cv(cv, {"groups": groups}, first, whole, read)
+    resampling = Resampling(scheme, first, whole)
+    read = read.with_default(None, resampling.is_exchangeable)
+    params = weights_for_scorers(read, {"sample_weight": sample_weight}, first)
+    request = read.request(resampling, params, return_train_score, raise_errors=True)
     data = [
         whole.changed(X=_own_columns(name, model, X)) for name, model in models.items()
     ]
-    fitted, density_columns = FittedModels(list(models.values()), data, read), set()
+    fitted, density_columns = (
+        FittedModels(list(models.values()), data, read, request),
+        set(),
+    )
     for name, model, given in zip(models, fitted.models, data, strict=True):
         if sign := other_training_data(model, given):
             raise NotComparableError(f"{name!r} was not fitted on these data: {sign}.")
@@ -82,9 +95,13 @@ def compare_models(
             density_columns.add(frozenset(getattr(given.X, "columns", ())))
     if len(density_columns) > 1:
         raise NotComparableError("The models are densities of different columns of X.")
-    verdict = judge(fitted.outcome(), read)
+    outcome = fitted.outcome()
+    verdict = judge(outcome, read, fitted.request)
+    check_metrics(outcome, verdict.key)
+    warn_of_training_fit(read, request, lambda: (fitted.models[0], data[0]))
+    remarks = list(dependence_notes(scheme.unit))
     return ranked_table(
-        {"model": list(models)}, verdict.results, verdict.name, verdict.winners, []
+        {"model": list(models)}, verdict.results, verdict.name, verdict.winners, remarks
     )
 
 

@@ -11,7 +11,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from ._fit.status import SET_ASIDE
 from ._linalg import Array
-from ._selection.report import candidate_columns, candidate_label
+from ._selection.report import (
+    candidate_columns,
+    candidate_label,
+    is_greater_better,
+    metric_names,
+)
 from .table import format_value
 
 _KINDS = ("auto", "curve", "heatmap", "weights", "terms")
@@ -29,13 +34,15 @@ class ICDisplay:
     """Plot the criteria, weights or terms of a search. Needs Matplotlib.
 
     Make one with :meth:`from_search`. Candidates that were set aside are left out.
+    A metric is drawn as it is read, so an error is positive. Its bars span one standard
+    error of each candidate's difference from the winner.
 
     Parameters
     ----------
     results : dict
         The search's ``cv_results_``.
     criterion : str
-        The name of its deciding criterion.
+        The name of its deciding criterion or metric.
 
     Attributes
     ----------
@@ -46,7 +53,7 @@ class ICDisplay:
     im_ : AxesImage
         For a heat map or a plot of terms.
     bars_ : BarContainer
-        For a plot of weights.
+        For a plot of weights. A metric has no weights, so the bars are its differences.
     """
 
     def __init__(self, results: Mapping[str, Any], criterion: str) -> None:
@@ -92,7 +99,8 @@ class ICDisplay:
             The parameters along the axes. Each point shows the best candidate over
             the other parameters.
         criteria : list of str, optional
-            The curves to draw; by default the deciding criterion, AIC, BIC and HQIC.
+            The curves to draw; by default the deciding criterion, AIC, BIC and HQIC,
+            or the deciding metric alone.
         top : int, default=15
             How many candidates a plot of weights or terms shows.
 
@@ -134,7 +142,8 @@ class ICDisplay:
         best = best[self._is_eligible[best]][:top]
         if kind == "curve":
             default = [self.criterion] + ["aic", "bic", "hqic"] * (
-                self.criterion not in ("gcv", "cp") and self.criterion in self.results
+                self.criterion not in ("gcv", "cp", *metric_names(self.results))
+                and self.criterion in self.results
             )
             self._curve(params[0], list(dict.fromkeys(criteria or default)))
         elif kind == "heatmap":
@@ -149,6 +158,16 @@ class ICDisplay:
     def _is_eligible(self) -> Array:
         sound = ~np.isin(self.results["status"], SET_ASIDE)
         return sound if sound.any() else self.results["status"] != "failed"
+
+    @property
+    def _is_metric(self) -> bool:
+        return "delta_se" in self.results
+
+    @property
+    def _distance(self) -> str:
+        """What `delta` is, for a label."""
+        is_score = self._is_metric and is_greater_better(self.results, self.criterion)
+        return f"{_text(self.criterion)} {'below' if is_score else 'above'} the best"
 
     def _axis(self, name: str) -> tuple[list[Any], Array, bool]:
         """A parameter's distinct values, each candidate's place, and if they are numbers."""
@@ -184,21 +203,31 @@ class ICDisplay:
     def _curve(self, name: str, criteria: list[str]) -> None:
         ax, (levels, place, numeric) = self.ax_, self._axis(name)
         x = np.array(levels, dtype=float) if numeric else np.arange(len(levels))
-        self.lines_ = []
+        self.lines_, signs = [], []
         for criterion in criteria:
             key = criterion if criterion in self.results else criterion.lower()
+            key = key if key in self.results else key.removeprefix("neg_")
             if key not in self.results and criterion != self.criterion:
                 raise ValueError(
                     f"The search did not compute the criterion {criterion!r}."
                 )
-            decides = criterion == self.criterion
+            decides, is_metric = (
+                key == self.criterion,
+                key in metric_names(self.results),
+            )
+            decides |= criterion == self.criterion
+            signs.append(
+                -1 if is_metric and is_greater_better(self.results, key) else 1
+            )
             values = self.results.get(key, self.results["delta"])
             # Such a fit competes on held-out rows, but its AIC and BIC mean nothing.
             interpolates = (self.results["status"] == "ok") & (
                 self.results["reason"] != ""
             )
-            values = np.where(interpolates & (not decides), np.nan, values)
-            y = self._least(values, (place,), x.shape)
+            values = np.where(
+                interpolates & (not (decides or is_metric)), np.nan, values
+            )
+            y = signs[-1] * self._least(signs[-1] * values, (place,), x.shape)
             style: dict[str, Any] = {
                 "lw": 2.2 if decides else 1.2,
                 "ls": "-" if numeric else ":",
@@ -206,8 +235,13 @@ class ICDisplay:
             }
             (line,) = ax.plot(x, y, label=_text(criterion), zorder=2 + decides, **style)
             self.lines_.append(line)
+            if decides and is_metric:
+                # The error of the candidate that each point shows.
+                shown = np.where(values == y[place], self.results["delta_se"], np.nan)
+                errors = self._least(shown, (place,), x.shape)
+                ax.errorbar(x, y, errors, fmt="none", color=line.get_color(), alpha=0.6)
             if not np.isnan(y).all():
-                low = np.nanargmin(y)
+                low = np.nanargmin(signs[-1] * y)
                 ax.scatter(
                     x[low],
                     y[low],
@@ -222,7 +256,11 @@ class ICDisplay:
             ax.set_xscale("log")
         elif np.all(x == x.round()):
             ax.locator_params(axis="x", integer=True)
-        ax.set(xlabel=_text(name), ylabel="criterion (lower is better)")
+        is_one_metric = self._is_metric and criteria == [self.criterion]
+        label = _text(self.criterion) if is_one_metric else "criterion"
+        if len(set(signs)) == 1:
+            label += f" ({'lower' if signs[0] > 0 else 'higher'} is better)"
+        ax.set(xlabel=_text(name), ylabel=label)
         ax.legend(self.lines_, map(_text, criteria), ncols=2)
 
     def _heatmap(self, across: str, up: str) -> None:
@@ -231,7 +269,9 @@ class ICDisplay:
         ax, (columns, x, _), (rows, y, _) = self.ax_, self._axis(across), self._axis(up)
         delta = self._least(self.results["delta"], (y, x), (len(rows), len(columns)))
         # A square-root scale keeps the region near the best from being one colour.
-        norm = PowerNorm(0.5, vmin=0, vmax=min(np.nanmax(delta, initial=1), 100))
+        largest = np.nanmax(delta, initial=0)
+        top = largest or 1 if self._is_metric else np.clip(largest, 1, 100)
+        norm = PowerNorm(0.5, vmin=0, vmax=top)
         self.im_ = ax.imshow(
             delta, origin="lower", aspect="auto", cmap="viridis_r", norm=norm
         )
@@ -239,7 +279,7 @@ class ICDisplay:
             self.im_,
             ax=ax,
             extend="max",
-            label=f"{_text(self.criterion)} above the best",
+            label=self._distance,
         )
         if not np.isnan(delta).all():
             row, column = np.unravel_index(np.nanargmin(delta), delta.shape)
@@ -250,11 +290,14 @@ class ICDisplay:
             axis.set_label_text(_text(name))
 
     def _weights(self, rows: Array, labels: list[str]) -> None:
-        self.bars_ = self.ax_.barh(np.arange(len(rows)), self.results["weight"][rows])
-        self.ax_.set_yticks(np.arange(len(rows)), [_text(label) for label in labels])
-        self.ax_.set(
-            xlabel=f"weight by {_text(self.criterion)}", ylim=(len(rows) - 0.4, -0.6)
+        lengths = self.results["delta" if self._is_metric else "weight"][rows]
+        errors = self.results["delta_se"][rows] if self._is_metric else None
+        self.bars_ = self.ax_.barh(np.arange(len(rows)), lengths, xerr=errors)
+        label = (
+            self._distance if self._is_metric else f"weight by {_text(self.criterion)}"
         )
+        self.ax_.set_yticks(np.arange(len(rows)), [_text(label) for label in labels])
+        self.ax_.set(xlabel=label, ylim=(len(rows) - 0.4, -0.6))
 
     def _terms(self, rows: Array) -> None:
         ax, subsets = self.ax_, [self.results["terms"][row] for row in rows]
@@ -262,6 +305,12 @@ class ICDisplay:
             "(none)"
         ]
         weights = np.nan_to_num(self.results["weight"][rows])
+        deltas = [f"{delta:.1f}" for delta in self.results["delta"][rows]]
+        if self._is_metric:
+            pairs = zip(
+                self.results["delta"][rows], self.results["delta_se"][rows], strict=True
+            )
+            deltas = [f"{delta:.2g} ± {error:.2g}" for delta, error in pairs]
         cells = np.where(
             [[name in subset for name in names] for subset in subsets],
             weights[:, None],
@@ -270,16 +319,17 @@ class ICDisplay:
         self.im_ = ax.imshow(
             cells, aspect="auto", cmap="viridis_r", vmin=0, vmax=weights.max() or 1
         )
-        self.figure_.colorbar(self.im_, ax=ax, label="weight of the subset")
+        if self._is_metric:  # it has no weights, so every cell gets one dark colour
+            self.im_.set_clim(-3, 1)
+        else:
+            self.figure_.colorbar(self.im_, ax=ax, label="weight of the subset")
         ax.set_xticks(
             range(len(names)),
             [_text(name, 25) for name in names],
             rotation=45,
             ha="right",
         )
-        ax.set_yticks(
-            range(len(rows)), [f"{delta:.1f}" for delta in self.results["delta"][rows]]
-        )
-        ax.set_ylabel(f"{_text(self.criterion)} above the best")
+        ax.set_yticks(range(len(rows)), deltas)
+        ax.set_ylabel(self._distance)
         ax.hlines(np.arange(len(rows)) + 0.5, -0.5, len(names) - 0.5, color="white")
         ax.vlines(np.arange(len(names)) + 0.5, -0.5, len(rows) - 0.5, color="white")

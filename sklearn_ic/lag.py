@@ -14,7 +14,7 @@ from sklearn.multioutput import MultiOutputRegressor
 from sklearn.utils import check_scalar, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from ._evaluation import Race
+from ._evaluation import RefitHistory
 from ._fit.data import Data
 from ._fit.losses import default_family
 from ._fit.registry import class_name
@@ -64,7 +64,12 @@ class _LagExploration(Exploration):
             fixed + [lag in lags for lag in self.offered]
             for lags in map(set, map(_lags, self.choices))
         ]
-        scorer = scorer_for(self.regressor, *self._design(self.offered), task)
+        data, terms = self._design(self.offered)
+        task = task.on(self.regressor, data)
+        scorer, self.request = (
+            scorer_for(self.regressor, data, terms, task),
+            task.request,
+        )
         self.ledger = Ledger(scorer, task, n_kept=None)
         task.progress.begin(len(self.choices), self.candidates)
         self.ledger.add_new(np.array(masks, bool))
@@ -95,8 +100,8 @@ class _LagExploration(Exploration):
     def scored_fit(self, index: int) -> tuple[Any, Data]:
         return self.ledger.fit(index)
 
-    def race_of(self, indices: Array) -> tuple[Race, Array]:
-        return self.ledger.race_of(indices)
+    def history_of(self, indices: Array) -> tuple[RefitHistory, Array]:
+        return self.ledger.history_of(indices)
 
     def linear_inputs(self, index: int, model: Any) -> LinearInputs:
         series = (

@@ -167,8 +167,10 @@ def make_ic_scorer(
     ICScorer
         It gives -inf for a fit that its criterion sets aside.
     """
-    criterion = read_one(criterion)
+    given, criterion = criterion, read_one(criterion)
     if not isinstance(criterion, Criterion | str):
-        raise TypeError(f"criterion must be a name or a Criterion; got {criterion!r}.")
+        raise TypeError(
+            f"criterion must be the name of a criterion, or a Criterion; got {given!r}."
+        )
     Settings(family, df, weight_type)
     return ICScorer(criterion, family, df, weight_type)

@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 from sklearn.utils import check_scalar
 
-from ._evaluation import Evaluation, Race
+from ._evaluation import Evaluation, RefitHistory
 from ._fit.data import Data
 from ._fit.fitting import configured
 from ._fit.pipelines import fitted_steps
@@ -28,19 +28,19 @@ class _GridExploration(Exploration):
     def __init__(
         self, estimator: Any, candidates: list[dict[str, Any]], task: Task
     ) -> None:
-        self.candidates, self.data = candidates, task.data
+        self.candidates, self.data, self.request = candidates, task.data, task.request
         self.evaluation = Evaluation(
             estimator, candidates, task.data, task.request, task.workers
         )
         task.progress.begin(len(candidates), candidates)
         outcome = self.evaluation.fit_all(task.progress)
-        self.race = Race(
+        self.history = RefitHistory(
             self.evaluation,
             outcome.fits,
-            task.data.settings.seed,
+            self.request.resampling,
             task.progress.refitting,
         )
-        self.outcome = completed(outcome, self.race, task.scoring)
+        self.outcome = completed(outcome, self.history, task.scoring, self.request)
 
     def model(self, index: int) -> Any:
         if index not in self.outcome.models:
@@ -50,8 +50,8 @@ class _GridExploration(Exploration):
     def scored_fit(self, index: int) -> tuple[Any, Data]:
         return self.model(index), self.data
 
-    def race_of(self, indices: Array) -> tuple[Race, Array]:
-        return self.race, indices
+    def history_of(self, indices: Array) -> tuple[RefitHistory, Array]:
+        return self.history, indices
 
     def linear_inputs(self, index: int, model: Any) -> LinearInputs | None:
         data, names = self.data, getattr(model, "feature_names_in_", None)
@@ -102,10 +102,9 @@ class _ParameterSearch(Delegating, BaseICSearch):
             hasattr(self.estimator, "steps")
             and self.estimator.steps[-1][0] in candidates[0]
         )
-        check_data(
-            configured(self.estimator, candidates[0]) if swaps else self.estimator, data
-        )
-        return _GridExploration(self.estimator, candidates, task)
+        first = configured(self.estimator, candidates[0]) if swaps else self.estimator
+        check_data(first, data)
+        return _GridExploration(self.estimator, candidates, task.on(first, data))
 
 
 class ICSearchCV(_ParameterSearch):
@@ -201,6 +200,8 @@ class ICSearchCV(_ParameterSearch):
         param_grid: Any,
         *,
         scoring: Any = "auto",
+        cv: Any = None,
+        return_train_score: bool = False,
         family: Any = "auto",
         df: Any = "auto",
         weight_type: str = "auto",
@@ -259,6 +260,8 @@ class RandomizedICSearchCV(_ParameterSearch):
         *,
         n_iter: int = 10,
         scoring: Any = "auto",
+        cv: Any = None,
+        return_train_score: bool = False,
         family: Any = "auto",
         df: Any = "auto",
         weight_type: str = "auto",

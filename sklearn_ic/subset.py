@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import TransformerTags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from ._evaluation import Race
+from ._evaluation import RefitHistory
 from ._fit.data import Data
 from ._linalg import Array
 from ._selection.base import BaseICSearch
@@ -45,6 +45,7 @@ class _SubsetExploration(Exploration):
             encoder,
             task.data.changed(X=encoder.transform(task.data.X)),
         )
+        self.request = task.request
         scorer = scorer_for(estimator, self.data, encoder._positions(), task)
         self.ledger = ledger = Ledger(scorer, task, int(space.kept.sum()))
         self.course = explore(strategy, ledger, space)
@@ -64,8 +65,8 @@ class _SubsetExploration(Exploration):
     def scored_fit(self, index: int) -> tuple[Any, Data]:
         return self.ledger.fit(self.rows[index])
 
-    def race_of(self, indices: Array) -> tuple[Race, Array]:
-        return self.ledger.race_of(self.rows[indices])
+    def history_of(self, indices: Array) -> tuple[RefitHistory, Array]:
+        return self.ledger.history_of(self.rows[indices])
 
     def linear_inputs(self, index: int, model: Any) -> LinearInputs:
         columns = self.ledger.scorer.columns(self.masks[index])
@@ -178,6 +179,8 @@ class ICSubsetSearch(SelectorMixin, Delegating, BaseICSearch):
         max_terms: int | None = None,
         strategy: str = "auto",
         scoring: Any = "auto",
+        cv: Any = None,
+        return_train_score: bool = False,
         family: Any = "auto",
         df: Any = "auto",
         weight_type: str = "auto",

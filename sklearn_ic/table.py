@@ -47,11 +47,21 @@ class ICTable:
         The criterion that the ranks, `delta` and `weight` refer to.
     notes : list of str
         The sentences under the table.
+    metrics : sequence of str
+        The columns that are metrics. If one is the `criterion`, ``se`` is its
+        standard error, and ``delta_se`` that of its difference from the best.
     """
 
+    metrics: Sequence[str] = ()
+
     def __init__(
-        self, columns: Mapping[str, Any], criterion: str, notes: Sequence[str] = ()
+        self,
+        columns: Mapping[str, Any],
+        criterion: str,
+        notes: Sequence[str] = (),
+        metrics: Sequence[str] = (),
     ) -> None:
+        self.metrics = list(metrics)
         self.columns, self.criterion, self.notes = dict(columns), criterion, list(notes)
 
     def __len__(self) -> int:
@@ -73,22 +83,29 @@ class ICTable:
         column = self.columns[name]
         return isinstance(column, np.ndarray) and column.dtype.kind in "if"
 
+    def _number_format(self, name: str) -> str:
+        if name == "weight":
+            return ".3f"
+        name = self.criterion if name in ("delta", "se", "delta_se") else name
+        finite = self.columns[name][np.isfinite(self.columns[name])]
+        if name in self.metrics:  # four digits of the best row's value
+            size = next(iter(np.abs(finite[finite != 0])), 1.0)
+            return (
+                f".{max(3 - int(np.floor(np.log10(size))), 0)}f"
+                if size > 1e-4
+                else ".3g"
+            )
+        # Only a criterion in the target's units, such as GCV, can be tiny throughout.
+        largest = np.abs(finite).max(initial=0)
+        return ".2f" if largest == 0 or largest >= 0.1 else ".3g"
+
     def _rows(self, max_rows: int | None) -> list[list[str]]:
         """The header and the rows, as text."""
 
         def cells(name: str, column: Any) -> list[str]:
             if not self._is_measure(name) or name == "rank":
                 return [format_value(name), *map(format_value, column)]
-            # Only a criterion in the target's units, such as GCV, can be tiny throughout.
-            whole = self.columns[self.criterion if name == "delta" else name]
-            largest = np.abs(whole[np.isfinite(whole)]).max(initial=0)
-            style = (
-                ".3f"
-                if name == "weight"
-                else ".2f"
-                if largest == 0 or largest >= 0.1
-                else ".3g"
-            )
+            style = self._number_format(name)
             text = (
                 "" if np.isnan(v) else format(v, style if abs(v) < 1e9 else ".3g")
                 for v in column

@@ -90,8 +90,10 @@ def test_density_gets_a_df_and_a_score(name):
 
 
 def test_every_rule_names_a_real_class():
+    modules = {
+        "imblearn": "imblearn.pipeline",
+        "sklearn_ic": "sklearn_ic._subsets.scorers",
+    }
     for name in BUILT_IN.keys() - dict(all_estimators()).keys():
         package, _, kind = name.partition(".")
-        assert hasattr(
-            import_module({"imblearn": "imblearn.pipeline"}.get(package, package)), kind
-        )
+        assert hasattr(import_module(modules.get(package, package)), kind)

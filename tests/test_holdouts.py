@@ -32,8 +32,8 @@ from sklearn.svm import SVC, SVR, LinearSVC
 from sklearn.tree import DecisionTreeRegressor
 
 from sklearn_ic import ICSearchCV, information_criteria
-from sklearn_ic._evaluation.splits import stratified_splits
 from sklearn_ic._fit.data import Data
+from sklearn_ic._fit.resampling import dealt_splits
 from sklearn_ic._linalg import hat
 
 X, y = regression(100)
@@ -50,7 +50,7 @@ def normal_deviance(residuals):
 
 
 def first_pass(target):
-    return stratified_splits(target, seed=0)[:5]
+    return [(s.train, s.test) for s in dealt_splits(target, 5, seed=0)[:5]]
 
 
 @pytest.mark.parametrize(

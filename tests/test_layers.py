@@ -12,7 +12,7 @@ LAYERS = [
     {"_likelihood"},
     {"families"},
     {"_fit"},
-    {"criteria", "rules"},
+    {"criteria", "rules", "_metrics"},
     {"_evaluation"},
     {"_selection", "scorer", "table"},
     {"_subsets", "_series", "terms"},

@@ -21,13 +21,13 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import check_random_state
 
 from sklearn_ic import ICSearchCV, compare_models, information_criteria
-from sklearn_ic._evaluation.splits import stratified_splits
 from sklearn_ic._fit.data import Data
+from sklearn_ic._fit.resampling import dealt_splits
 from sklearn_ic.criteria import Criterion
 
 N = 400
 ROWS, Y = np.arange(N)[:, None], np.random.default_rng(0).normal(size=N)
-SPLITS = stratified_splits(Data(ROWS, Y).target(Ridge()), seed=0)
+SPLITS = dealt_splits(Data(ROWS, Y).target(Ridge()), 5, seed=0)
 
 
 class Scripted(RegressorMixin, BaseEstimator):
@@ -172,9 +172,9 @@ def test_splits_leave_out_each_row_once_a_pass_and_span_y():
 def test_a_lone_class_and_rows_of_zero_weight_are_never_left_out():
     labels, weights = np.array([0, 1, 1, *[2] * 17]), np.r_[np.ones(19), 0]
     data = Data(ROWS[:20], labels, {"sample_weight": weights})
-    for train, test in stratified_splits(data.target(DecisionTreeClassifier()), 0):
-        assert set(labels[train]) == {0, 1, 2}
-        assert 19 not in test
+    for split in dealt_splits(data.target(DecisionTreeClassifier()), 5, 0):
+        assert set(labels[split.train]) == {0, 1, 2}
+        assert 19 not in split.test
 
 
 class PlainRidge(Ridge):

@@ -26,7 +26,12 @@ from sklearn.linear_model import (
 )
 from sklearn.metrics import make_scorer, r2_score
 from sklearn.mixture import GaussianMixture
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.model_selection import (
+    GridSearchCV,
+    LeaveOneOut,
+    cross_val_predict,
+    cross_val_score,
+)
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -234,7 +239,11 @@ def test_weights_reach_the_likelihood_by_name_or_by_routing(share_work):
         )
         scorer = make_scorer(r2_score).set_score_request(sample_weight="alias")
         scored = ICSearchCV(steps[1][1], ALPHAS, scoring=scorer).fit(X, y, alias=w)
-        assert scored.best_score_ == approx(
+        held_out = cross_val_predict(
+            scored.best_estimator_, X, y, cv=LeaveOneOut(), params={"alias": w}
+        )
+        assert scored.best_score_ == approx(r2_score(y, held_out, sample_weight=w))
+        assert scored.score(X, y, alias=w) == approx(
             r2_score(y, scored.predict(X), sample_weight=w)
         )
         with pytest.raises(ValueError, match="sample_weight"):
@@ -285,12 +294,10 @@ def test_randomized_search():
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [
-        ({"scoring": "r2"}, ValueError, "rewards overfitting"),
-        (
-            {"scoring": ["aic", "accuracy"], "refit": False},
-            ValueError,
-            "rewards overfitting",
-        ),
+        ({"scoring": r2_score}, TypeError, "make_scorer"),
+        ({"scoring": "accuracy"}, ValueError, "continuous"),
+        ({"scoring": "neg_log_loss"}, AttributeError, "Ridge has none.*predict_proba"),
+        ({"return_train_score": "yes"}, TypeError, "return_train_score"),
         ({"scoring": "aik"}, ValueError, "'aic'"),
         ({"family": "poison"}, ValueError, "poisson"),
         ({"family": "binomial"}, ValueError, "classifiers"),
@@ -322,11 +329,6 @@ def test_bad_arguments_are_named_and_leave_no_fit(options, error, message):
         search.fit(X, y)
     with pytest.raises(NotFittedError):
         search.summary()
-
-
-def test_groups_are_refused():
-    with pytest.raises(TypeError, match="GroupKFold"):
-        ridge_search().fit(X, y, groups=np.arange(80) // 4)
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping
 from dataclasses import replace
-from inspect import signature
 from time import perf_counter
 from typing import Any
 
@@ -14,9 +12,11 @@ import numpy as np
 from .._fit.data import Data
 from .._fit.describe import check_supported, complete, describe
 from .._fit.fitting import fit, guarded
-from .._fit.pipelines import after_steps
+from .._fit.pipelines import after_steps, assembled
 from .._fit.report import Report
 from .._fit.summary import FitSummary, unscored
+from .._linalg import Array
+from .._metrics import Estimate, Responses, brier_score, call_scorer
 from ..exceptions import UnsupportedEstimatorError
 from .outcome import Outcome, Request, failure_reason, merge
 from .paths import Declined, declining_on, job_for
@@ -46,6 +46,7 @@ def _along_path(unit: Unit, cache: PrefixCache, request: Request) -> Outcome:
         request.scorers
         or settings.df != "auto"
         or type(unit.model) in settings.user_rules
+        or not can_replay_full_fit(unit.model, request)
     ):
         raise Declined
     with declining_on(Exception):  # the plain loop reports a step's failure
@@ -56,14 +57,15 @@ def _along_path(unit: Unit, cache: PrefixCache, request: Request) -> Outcome:
     data, indices = prefix.data, np.array(list(unit.members))
     job = job_for(unit.path, unit.first_model(), unit.members.values(), data)
     outcomes = []
-    for positions, result in unit.path.describe(
-        job, None if follows_y else request.needs
-    ):
-        if not isinstance(result, FitSummary):
-            with declining_on(ValueError):  # predictions that have no likelihood
-                described = after_steps(prefix.steps, complete(result, job.model, data))
-                result = Report(described, job.model).summary(request.needs)
-        outcomes.append(Outcome(indices[positions], result))
+    needs = request.needs._replace(each_fit=True) if follows_y else request.needs
+    for positions, result in unit.path.describe(job, needs):
+        if isinstance(result, FitSummary):
+            outcomes.append(Outcome(indices[positions], result))
+            continue
+        with declining_on(ValueError):  # predictions that have no likelihood
+            described = after_steps(prefix.steps, complete(result, job.model, data))
+            report = Report(described, job.model)
+            outcomes.append(outcome_without_fit(indices[positions], report, request))
     joined = outcomes[0] if len(outcomes) == 1 else merge(outcomes)
     return replace(
         joined, fit_time=(perf_counter() - start) / len(indices), is_shared=True
@@ -77,7 +79,8 @@ def _fit_one(unit: Unit, cache: PrefixCache, request: Request) -> Outcome:
         if not request.likelihood_optional:
             check_supported(model, cache.data.settings)
         prefix = cache.fit(unit)
-        whole = prefix.pipeline_with(unit.pipeline, fit(model, prefix.fit_data))
+        steps = [fitted.step for fitted in prefix.steps]
+        whole = assembled(unit.pipeline, steps, fit(model, prefix.fit_data))
         fitted_at = perf_counter()
         outcome = outcome_of(index, whole, cache.data, request, prefix)
     except (
@@ -107,25 +110,72 @@ def outcome_of(
     model, last_data, steps = fitted, data, []
     if prefix and prefix.steps and data.settings.df != "perturbation":
         model, last_data, steps = fitted[-1], prefix.data, prefix.steps
+    outcome = Outcome(np.array([index]), unscored("ok", ""), models={index: fitted})
     try:
-        described = after_steps(steps, describe(model, last_data))
-        summary = Report(described, model).summary(request.needs)
+        report = Report(after_steps(steps, describe(model, last_data)), model)
+        outcome.fits = report.summary(request.needs)
     except ValueError:
         if not request.likelihood_optional:
             raise
-        summary = unscored("ok", "")
-    scores: dict[str, Any] = {}
+    else:
+        outcome.estimates = _closed_estimates(report, request)
     for name, scorer in request.scorers.items():
-        target = () if data.y is None and _y_is_optional(scorer) else (data.y,)
-        value = scorer(fitted, guarded(fitted, data.X), *target)
-        scores.update(value if isinstance(value, Mapping) else {name: value})
-    scores = {name: float(value) for name, value in scores.items()}
-    return Outcome(np.array([index]), summary, scores=scores, models={index: fitted})
+        X = guarded(fitted, data.X)
+        outcome.scores |= call_scorer(name, scorer, fitted, X, data.y)
+    if request.scores_full_fit:
+        rows = np.arange(data.n_rows)
+        responses = Responses.of_fit(model, last_data.X, request.resampling.target)
+        for name, metric in request.metrics.items():
+            scores = (
+                metric.of_model(fitted, data.X, rows)
+                if metric.needs_model
+                else {name: metric.of_responses(responses, rows, rows)}
+            )
+            outcome.train_scores |= {key: score.value for key, score in scores.items()}
+    return outcome
 
 
-def _y_is_optional(scorer: Any) -> bool:
-    try:
-        signature(scorer).bind(None, None)
-    except TypeError:
-        return False
-    return True
+def can_replay_full_fit(model: Any, request: Request) -> bool:
+    """Whether the training scores, if any are wanted, follow from the fitted values."""
+    metrics = request.metrics.values() if request.scores_full_fit else ()
+    return not any(metric.needs_real_fit(model) for metric in metrics)
+
+
+def outcome_without_fit(indices: Array, report: Report, request: Request) -> Outcome:
+    """The outcome of one candidate that shared work has described."""
+    outcome = Outcome(indices, report.summary(request.needs))
+    outcome.estimates = _closed_estimates(report, request)
+    if request.scores_full_fit:
+        rows, fitted = np.arange(len(report.target.y)), report.described.prediction
+        responses = Responses.of_predictions(report.model, fitted, report.target)
+        outcome.train_scores = {
+            name: metric.of_responses(responses, rows, rows).value
+            for name, metric in request.metrics.items()
+        }
+    return outcome
+
+
+def _closed_estimates(report: Report, request: Request) -> dict[str, Estimate]:
+    """The metrics that a closed form can give without refits."""
+    resampling, target = request.resampling, report.target
+    metrics = [
+        m for m in request.metrics.values() if not m.needs_real_fit(report.model)
+    ]
+    if not metrics or request.scores_training_splits:
+        return {}
+    values = report.without_whole_rows(resampling)
+    if values is None:
+        return {}
+    values, rows = report.predictions.on_scale_of_y(values), resampling.closed_rows
+    brier = brier_score(values, target.take(rows)) if target.classes else 0.0
+    for_ranking, estimates = report.described.holdout_for_ranking, {}
+    for metric in metrics:
+        # Leaving a row out moves the intercept away from its class. Rows are ranked
+        # against each other, so that would count against a heavily penalised model.
+        ranked = (
+            for_ranking()[rows] if for_ranking and metric.traits.is_ordinal else None
+        )
+        responses = Responses.of_predictions(report.model, values, target, ranked)
+        if estimate := metric.of_closed_form(responses):
+            estimates[metric.name] = replace(estimate, brier=brier)
+    return estimates

@@ -8,9 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from .._fit.data import Data
 from .._fit.report import Needs
+from .._fit.resampling import Resampling
 from .._fit.summary import FitSummary, stack, take
 from .._linalg import Array, Column
+from .._metrics import Metric
 
 _COLUMNS = {"fit_time": float, "score_time": float, "is_shared": bool}
 
@@ -25,8 +28,11 @@ class Outcome:
     score_time: Column = 0.0
     #: Whether the row comes from shared work, and not from a fit of its own.
     is_shared: Column = False
-    #: The values of callable scorers.
+    #: On all the rows: the values of callable scorers, and of metrics if asked for.
     scores: dict[str, Column] = field(default_factory=dict)
+    train_scores: dict[str, Column] = field(default_factory=dict)
+    #: Each metric's `Estimate` on held-out rows, or None.
+    estimates: dict[str, Column] = field(default_factory=dict)
     #: The fitted models that could yet be chosen.
     models: dict[int, Any] = field(default_factory=dict)
     errors: dict[int, Exception] = field(default_factory=dict)
@@ -40,12 +46,17 @@ class Outcome:
         def moved(items: dict[int, Any]) -> dict[int, Any]:
             return {int(new_index[i]): v for i, v in items.items() if new_index[i] >= 0}
 
+        def named(columns: dict[str, Column]) -> dict[str, Column]:
+            return {name: column[rows] for name, column in columns.items()}
+
         return replace(
             self,
             indices=indices,
             fits=take(self.fits, rows),
             **{name: getattr(self, name)[rows] for name in _COLUMNS},
-            scores={name: column[rows] for name, column in self.scores.items()},
+            scores=named(self.scores),
+            train_scores=named(self.train_scores),
+            estimates=named(self.estimates),
             models=moved(self.models),
             errors=moved(self.errors),
         )
@@ -63,7 +74,13 @@ def merge(parts: Sequence[Outcome]) -> Outcome:
             order
         ]
 
-    names = dict.fromkeys(name for part in parts for name in part.scores)
+    def join_named(columns: list[dict[str, Column]], missing: Any) -> dict[str, Array]:
+        dtype = object if missing is None else float
+        return {
+            name: join((named.get(name, missing) for named in columns), dtype)
+            for name in dict.fromkeys(name for named in columns for name in named)
+        }
+
     fits = stack([part.fits for part in parts])
     return Outcome(
         indices[order],
@@ -72,10 +89,9 @@ def merge(parts: Sequence[Outcome]) -> Outcome:
             name: join((getattr(part, name) for part in parts), dtype)
             for name, dtype in _COLUMNS.items()
         },
-        scores={
-            name: join((part.scores.get(name, np.nan) for part in parts), float)
-            for name in names
-        },
+        scores=join_named([part.scores for part in parts], np.nan),
+        train_scores=join_named([part.train_scores for part in parts], np.nan),
+        estimates=join_named([part.estimates for part in parts], None),
         models={index: model for part in parts for index, model in part.models.items()},
         errors={index: error for part in parts for index, error in part.errors.items()},
         warnings=[warning for part in parts for warning in part.warnings],
@@ -86,15 +102,50 @@ def merge(parts: Sequence[Outcome]) -> Outcome:
 class Request:
     """What to compute for each candidate, and which fitted models to keep."""
 
-    needs: Needs = field(default_factory=Needs)
-    #: Callable scorers by name, each with its keyword arguments bound.
+    needs: Needs
+    resampling: Resampling
+    #: Scorers of the fit to all the rows, each with its keyword arguments bound.
     scorers: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
-    #: Whether a candidate without a likelihood may still be scored by `scorers`.
+    #: Scorers of held-out rows.
+    metrics: Mapping[str, Metric] = field(default_factory=dict)
+    #: Whether the metrics are also wanted on training rows.
+    train_scores: bool = False
+    #: Whether a candidate without a likelihood may still be ranked by a scorer.
     likelihood_optional: bool = False
     #: Names the candidates whose models are worth keeping; None keeps them all.
     leaders: Callable[[Outcome], Iterable[int]] | None = None
     share_work: bool = True
     raise_errors: bool = False
+
+    def on(self, estimator: Any, data: Data) -> Request:
+        """The same for another kind of estimator, or for other exchangeable rows."""
+        resampling = Resampling(self.resampling.scheme, estimator, data)
+        return replace(
+            self,
+            needs=self.needs._replace(dependent=self.needs.dependent and resampling),
+            resampling=resampling,
+            metrics={
+                name: replace(metric, resampling=resampling)
+                for name, metric in self.metrics.items()
+            },
+        )
+
+    @property
+    def scores_training_splits(self) -> bool:
+        """Given splits score their own training rows; otherwise the full fit is scored."""
+        is_given = self.resampling.scheme.unit == "splits"
+        return self.train_scores and bool(self.metrics) and is_given
+
+    @property
+    def scores_full_fit(self) -> bool:
+        return (
+            self.train_scores and bool(self.metrics) and not self.scores_training_splits
+        )
+
+    @property
+    def refits_every_step(self) -> bool:
+        needs_model = any(metric.needs_model for metric in self.metrics.values())
+        return needs_model or not self.resampling.is_exchangeable
 
 
 def failure_reason(error: Exception) -> str:

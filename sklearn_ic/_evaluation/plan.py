@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from .._fit.fitting import configured
 from .._fit.registry import class_name
+from .._linalg import Array
 from .paths import Path, find_path
 
 Params = Mapping[str, Any]
@@ -41,6 +44,25 @@ class Unit:
         params = next(iter(self.members.values()))
         is_empty_step = not params and not hasattr(self.model, "fit")
         return self.model if is_empty_step else configured(self.model, params)
+
+
+class Costs(NamedTuple):
+    """Which candidates' refits come almost free with another's."""
+
+    #: Equal numbers for candidates of which the largest contains the others.
+    size_group: Array
+    #: Marks linear smoothers that share one decomposition or query on each split.
+    is_smoother: Array
+
+    @classmethod
+    def of(cls, n_candidates: int, units: Iterable[Unit] = ()) -> Costs:
+        costs = cls(np.arange(n_candidates), np.zeros(n_candidates, bool))
+        for unit in units:
+            if unit.path and unit.path.is_nested:
+                costs.size_group[list(unit.members)] = min(unit.members)
+            if unit.path and unit.path.is_smoother:
+                costs.is_smoother[list(unit.members)] = True
+        return costs
 
 
 def _key(params: Params, without: str = "") -> tuple[Any, ...]:

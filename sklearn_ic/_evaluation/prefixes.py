@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from copy import copy
 from typing import Any, NamedTuple
 
 from sklearn.base import clone
@@ -22,19 +21,6 @@ class FittedPrefix(NamedTuple):
     #: object except after a step that cross-fits, such as TargetEncoder.
     data: Data
     fit_data: Data
-
-    def pipeline_with(self, pipeline: Any, model: Any) -> Any:
-        """A pipeline like this one, of the fitted steps and a fitted last step."""
-        if pipeline is None:
-            return model
-        fitted, (last, _) = iter(self.steps), pipeline.steps[-1]
-        steps = [
-            (name, next(fitted).step if is_active(step) else step)
-            for name, step in pipeline.steps[:-1]
-        ]
-        whole = copy(pipeline)
-        whole.steps = [*steps, (last, model)]
-        return whole
 
 
 class PrefixCache:

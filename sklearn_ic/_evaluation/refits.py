@@ -1,14 +1,15 @@
-"""Refit units without some rows, and predict those rows.
+"""Refit units on the training rows of a split, and predict and score its test rows.
 
-Leading steps that ignore y keep their fit to all the rows, as they do in every closed
-form. From the first step that may see y, everything is refitted.
+With exchangeable rows, leading steps that ignore y keep their fit to all the rows, as
+they do in every closed form. Otherwise the whole pipeline is refitted.
 """
 
 from __future__ import annotations
 
 import warnings
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -17,106 +18,190 @@ from sklearn import config_context
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
-from .._fit.data import Data, take_rows
+from .._fit.data import Data, take_params, take_rows
 from .._fit.describe import describe, is_predictor
 from .._fit.fitting import fit, fit_transform, guarded
-from .._fit.pipelines import after_steps, is_active, may_see_y, split_params
-from .._fit.predictions import output
+from .._fit.pipelines import assembled, is_active, may_see_y, split_params
+from .._fit.predictions import output_from
+from .._likelihood.target import Target
 from .._linalg import Array
+from .._linalg.left_out import Split
+from .._metrics import Responses, Score
+from .outcome import Request
 from .paths import Declined, job_for
 from .plan import Unit
 from .prefixes import PrefixCache
-from .splits import Split
 
-#: Each candidate's output for the rows left out, or the error that its refit raised.
-Refitted = dict[int, Array | Exception]
+
+class Refit(NamedTuple):
+    """What one candidate gave for the test rows of one split."""
+
+    #: Means, class probabilities or scores, or log densities; None with no likelihood.
+    output: Any
+    scores: Mapping[str, Score]
+
+
+#: Each candidate's refit, or the error that it raised.
+Refitted = dict[int, Refit | Exception]
 
 
 class _Fold(NamedTuple):
-    """What the last step is refitted on, and what it predicts from."""
+    """The fitted earlier steps, and what they hand to the last one."""
 
+    steps: list[Any]
     train: Data
-    X_test: Any
+    #: The rows to predict, as the last step and as the first refitted step takes them.
+    X: Any
+    X_before: Any
 
 
 def refit_units(
-    units: list[Unit], split: Split, cache: PrefixCache, raise_errors: bool
+    units: list[Unit], split: Split, cache: PrefixCache, request: Request
 ) -> Refitted:
+    refitter = _SplitRefitter(split, cache, request)
     results: Refitted = {}
-    latest: dict[Hashable, _Fold] = {}
-
-    def refit(unit: Unit) -> Refitted:
-        model = unit.first_model()
-        try:
-            if not is_predictor(model):
-                return dict.fromkeys(
-                    unit.members, _log_density(unit, model, split, cache)
-                )
-            key = unit.prefix, id(unit.pipeline), get_tags(model).input_tags.pairwise
-            if key not in latest:
-                latest.clear()
-                latest[key] = _fold(unit, model, split, cache)
-            fold, target = latest[key], cache.data.target(model)
-            if not unit.path:
-                values = output(fit(model, fold.train), fold.X_test, target)
-                # A row that gets no prediction, as outside an isotonic fit, gets the mean.
-                if not target.classes and np.isnan(values).any():
-                    values = np.where(
-                        np.isnan(values), fold.train.target(model).mean, values
-                    )
-                return dict.fromkeys(unit.members, values)
-        except Exception as error:  # these candidates are reported as failed
-            if raise_errors:
-                raise
-            return dict.fromkeys(unit.members, error.with_traceback(None))
-        with suppress(Declined):
-            job = job_for(unit.path, model, unit.members.values(), fold.train)
-            outputs = unit.path.predict(job, fold.X_test, target)
-            return dict(zip(unit.members, outputs, strict=True))
-        return {i: value for one in unit.singles() for i, value in refit(one).items()}
-
     # The fits on all the rows have checked the parameters, and given their warnings.
     with warnings.catch_warnings(), config_context(skip_parameter_validation=True):
         warnings.simplefilter("ignore")
         for unit in units:
-            results |= refit(unit)
+            results |= refitter.refit(unit)
     return results
 
 
-def _fold(unit: Unit, model: Any, split: Split, cache: PrefixCache) -> _Fold:
-    earlier = unit.pipeline.steps[:-1] if unit.pipeline else []
-    depth = next(
-        (i for i, (_, step) in enumerate(earlier) if may_see_y(step)), len(earlier)
-    )
-    prefix = cache.fit(unit, depth)
-    later = [(name, step) for name, step in earlier[depth:] if is_active(step)]
-    train, X_test = (
-        prefix.fit_data.take(split.train),
-        take_rows(prefix.data.X, split.test),
-    )
-    first = later[0][1] if later else model
-    if hasattr(first, "__sklearn_tags__") and get_tags(first).input_tags.pairwise:
-        train = train.changed(X=_columns(train.X, split.train))
-        X_test = _columns(X_test, split.train)
-    for name, step in later:
-        given = split_params(unit.pipeline, cache.data.params)[name]
-        params = cache.data.changed(params=given).take(split.train).params
-        step = clone(step)
-        train = train.changed(X=fit_transform(step, train.changed(params=params)))
-        X_test = step.transform(guarded(step, X_test))
-    return _Fold(train, X_test)
+class _SplitRefitter:
+    def __init__(self, split: Split, cache: PrefixCache, request: Request) -> None:
+        self.test, self.train = split.test, split.train
+        self.cache, self.request = cache, request
+        #: The rows to predict: the test rows, then any training rows to be scored.
+        self.rows = self.test
+        if request.scores_training_splits:
+            self.rows = np.concatenate([self.test, self.train])
+        self._latest: dict[Hashable, _Fold] = {}
+
+    def refit(self, unit: Unit) -> Refitted:
+        model = unit.first_model()
+        try:
+            fold = self._fold(unit, model)
+            if not unit.path:
+                return dict.fromkeys(unit.members, self._of_real_fit(unit, model, fold))
+            target = self.cache.data.target(model)
+        except Exception as error:  # these candidates are reported as failed
+            if self.request.raise_errors:
+                raise
+            return dict.fromkeys(unit.members, error.with_traceback(None))
+        with suppress(Declined):
+            job = job_for(unit.path, model, unit.members.values(), fold.train)
+            answers = unit.path.respond(job, fold.X, target)
+            return {
+                index: Refit(output[: len(self.test)], self._scores(responses))
+                for index, (output, responses) in zip(
+                    unit.members, answers, strict=True
+                )
+            }
+        return {
+            i: value for one in unit.singles() for i, value in self.refit(one).items()
+        }
+
+    def _of_real_fit(self, unit: Unit, model: Any, fold: _Fold) -> Refit:
+        unfitted = copy(model)  # the target has every class, whichever the fit saw
+        fit(model, fold.train)
+        responses = Responses.of_fit(model, fold.X, self.request.resampling.target)
+        whole = assembled(unit.pipeline, fold.steps, model)
+        try:
+            values = (
+                self._predictions(responses, fold, self.cache.data.target(unfitted))
+                if is_predictor(model)
+                else self._log_densities(whole)
+            )
+        except ValueError:
+            if not self.request.likelihood_optional:
+                raise
+            values = None
+        return Refit(values, self._scores(responses) | self._model_scores(whole, fold))
+
+    def _predictions(self, responses: Responses, fold: _Fold, target: Target) -> Array:
+        model = responses.model
+        values = output_from(responses.respond, model, target)[: len(self.test)]
+        # A row that gets no prediction, as outside an isotonic fit, gets the mean.
+        if not target.classes and np.isnan(values).any():
+            return np.where(np.isnan(values), fold.train.target(model).mean, values)
+        return values
+
+    def _log_densities(self, whole: Any) -> Array:
+        # At zero weight, the rows left out play no part in what the rule estimates.
+        data = self.cache.data
+        weights = data.weights * np.bincount(self.train, minlength=data.n_rows)
+        settings = replace(data.settings, weight_type=data.weight_type)
+        data = data.changed(params={}, stated_weights=weights, settings=settings)
+        return describe(whole, data).prediction[self.test]
+
+    def _parts(self) -> list[tuple[Array, Array]]:
+        """Positions among the predicted rows, and the rows: for the test, then any train."""
+        positions = np.split(np.arange(len(self.rows)), [len(self.test)])
+        return [(part, self.rows[part]) for part in positions if len(part)]
+
+    def _scores(self, responses: Responses) -> dict[str, Score]:
+        return {
+            name: _with_train(
+                *(metric.of_responses(responses, *p) for p in self._parts())
+            )
+            for name, metric in self.request.metrics.items()
+            if not metric.needs_model
+        }
+
+    def _model_scores(self, whole: Any, fold: _Fold) -> dict[str, Score]:
+        scores: dict[str, Score] = {}
+        for metric in self.request.metrics.values():
+            if metric.needs_model:
+                parts = [
+                    metric.of_model(whole, take_rows(fold.X_before, positions), rows)
+                    for positions, rows in self._parts()
+                ]
+                scores |= {
+                    name: _with_train(*(part[name] for part in parts))
+                    for name in parts[0]
+                }
+        return scores
+
+    def _fold(self, unit: Unit, model: Any) -> _Fold:
+        key = unit.prefix, id(unit.pipeline), _is_pairwise(model)
+        if key not in self._latest:
+            self._latest.clear()
+            self._latest[key] = self._new_fold(unit, model)
+        return self._latest[key]
+
+    def _new_fold(self, unit: Unit, model: Any) -> _Fold:
+        earlier = unit.pipeline.steps[:-1] if unit.pipeline else []
+        depth, data = 0, self.cache.data
+        if not self.request.refits_every_step:
+            supervised = (i for i, (_, step) in enumerate(earlier) if may_see_y(step))
+            depth = next(supervised, len(earlier))
+        prefix = self.cache.fit(unit, depth)
+        steps = [fitted.step for fitted in prefix.steps]
+        later = [(name, step) for name, step in earlier[depth:] if is_active(step)]
+        train, X = prefix.fit_data.take(self.train), take_rows(prefix.data.X, self.rows)
+        if _is_pairwise(later[0][1] if later else model):
+            train = train.changed(X=_columns(train.X, self.train))
+            X = _columns(X, self.train)
+        X_before = X
+        for name, step in later:
+            given = split_params(unit.pipeline, data.params)[name]
+            params = take_params(given, self.train, data.n_rows)
+            steps.append(clone(step))
+            train = train.changed(
+                X=fit_transform(steps[-1], train.changed(params=params))
+            )
+            X = steps[-1].transform(guarded(steps[-1], X))
+        return _Fold(steps, train, X, X_before)
+
+
+def _with_train(test: Score, train: Score | None = None) -> Score:
+    return test if train is None else replace(test, train=train.value)
+
+
+def _is_pairwise(step: Any) -> bool:
+    return hasattr(step, "__sklearn_tags__") and get_tags(step).input_tags.pairwise
 
 
 def _columns(pairwise: Any, rows: Array) -> Any:
     return (pairwise if hasattr(pairwise, "tocsr") else np.asarray(pairwise))[:, rows]
-
-
-def _log_density(unit: Unit, model: Any, split: Split, cache: PrefixCache) -> Array:
-    prefix = cache.fit(unit)
-    fit(model, prefix.fit_data.take(split.train))
-    # At zero weight, the rows left out play no part in what the rule estimates.
-    weights = prefix.data.weights.copy()
-    weights[split.test] = 0
-    settings = replace(prefix.data.settings, weight_type=prefix.data.weight_type)
-    data = prefix.data.changed(params={}, stated_weights=weights, settings=settings)
-    return after_steps(prefix.steps, describe(model, data)).prediction[split.test]

@@ -16,13 +16,12 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from .._fit.data import Data
 from .._fit.fitting import configured, fit
-from .._linalg import Array
+from .._linalg.left_out import Split
 from .full_fits import evaluate_unit
 from .outcome import Outcome, Request, merge
-from .plan import Params, Unit, in_prefix_order, plan
+from .plan import Costs, Params, Unit, in_prefix_order, plan
 from .prefixes import PrefixCache
 from .refits import Refitted, refit_units
-from .splits import Split
 
 #: So short a list keeps all its models, since the race may choose any of them.
 _MAX_KEPT_WHOLE = 8
@@ -112,16 +111,14 @@ class Evaluation:
 
     def refit(self, jobs: Sequence[tuple[Split, Sequence[int]]]) -> list[Refitted]:
         """For each split, refit some candidates and predict the rows left out."""
-        raise_errors, plans = self.request.raise_errors, []
+        request, plans = self.request, []
         for split, indices in jobs:
             units = plan(self.estimator, {i: self.candidates[i] for i in indices})
             plans.append((split, [part for u in units for part in self._refittable(u)]))
         if self._n_workers == 1 or sum(len(units) for _, units in plans) == 1:
-            return [
-                refit_units(u, split, self._cache, raise_errors) for split, u in plans
-            ]
+            return [refit_units(u, split, self._cache, request) for split, u in plans]
         tasks = [
-            (number, (task, split, self._cache.fork(), raise_errors))
+            (number, (task, split, self._cache.fork(), request))
             for number, (split, units) in enumerate(plans)
             for task in self._tasks(units, len(plans))
         ]
@@ -132,19 +129,19 @@ class Evaluation:
         return results
 
     def _refittable(self, unit: Unit) -> list[Unit]:
-        return [unit] if unit.path and self.request.share_work else unit.singles()
+        is_shared = unit.path and self.request.share_work
+        metrics = self.request.metrics.values()
+        if is_shared and not any(
+            metric.needs_real_fit(unit.model) for metric in metrics
+        ):
+            return [unit]
+        return unit.singles()
 
     @cached_property
-    def size_groups(self) -> Array:
-        """Equal numbers for candidates of which the largest contains the others.
-
-        This ignores `share_work`, which must not change the course of the race.
-        """
-        groups = np.arange(len(self.candidates))
-        for unit in plan(self.estimator, dict(enumerate(self.candidates))):
-            if unit.path and unit.path.is_nested:
-                groups[list(unit.members)] = min(unit.members)
-        return groups
+    def costs(self) -> Costs:
+        """This ignores `share_work`, which must not change the course of the race."""
+        units = plan(self.estimator, dict(enumerate(self.candidates)))
+        return Costs.of(len(self.candidates), units)
 
 
 def _evaluate(

@@ -90,10 +90,7 @@ class Data:
 
     def take(self, rows: Array) -> Data:
         """Some of the rows, with their part of every fit parameter that has n rows."""
-        params = {
-            name: take_rows(value, rows) if _length(value) == self.n_rows else value
-            for name, value in self.params.items()
-        }
+        params = take_params(self.params, rows, self.n_rows)
         y = None if self.y is None else take_rows(self.y, rows)
         return self.changed(X=take_rows(self.X, rows), y=y, params=params)
 
@@ -242,6 +239,14 @@ def _length(values: Any) -> int | None:
     if hasattr(values, "shape"):
         return values.shape[0] if values.shape else None
     return len(values) if isinstance(values, list | tuple) else None
+
+
+def take_params(params: Mapping[str, Any], rows: Array, n_rows: int) -> dict[str, Any]:
+    """Some rows of each parameter that has one value a row; the others whole."""
+    return {
+        name: take_rows(value, rows) if _length(value) == n_rows else value
+        for name, value in params.items()
+    }
 
 
 def take_rows(values: Any, rows: Array) -> Any:

@@ -31,6 +31,17 @@ def is_predictor(estimator: Any) -> bool:
     )
 
 
+def has_known_likelihood(estimator: Any, settings: Settings) -> bool:
+    """False if a likelihood could only be guessed, as from a bare ``predict`` method."""
+    while hasattr(estimator, "steps") and hasattr(estimator.steps[-1][1], "fit"):
+        estimator = estimator.steps[-1][1]
+    return bool(
+        (settings.family, settings.df) != ("auto", "auto")
+        or rule_of(estimator, settings.user_rules)
+        or get_tags(estimator).estimator_type in ("regressor", "classifier")
+    )
+
+
 def check_supported(estimator: Any, settings: Settings) -> None:
     """Refuse an estimator that has no likelihood, before any time is spent on it."""
     if rule_of(estimator, settings.user_rules) or is_predictor(estimator):

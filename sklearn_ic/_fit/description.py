@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from .._linalg import Array
+from .._linalg.left_out import Split
 from .status import OK, Flag
 
 
@@ -83,6 +84,10 @@ class Description:
     target: Any = None
     transform: TargetTransform | None = None
     lost_scale: str = ""
+    #: For a ridge or least squares: the joined predictions of some splits' test rows.
+    on_splits: Callable[[Sequence[Split]], Array | None] | None = None
+    #: For a linear classifier: `holdout` with the intercept held at its fitted value.
+    holdout_for_ranking: Callable[[], Array] | None = None
 
 
 @dataclass

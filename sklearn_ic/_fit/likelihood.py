@@ -43,6 +43,7 @@ class Predictions:
     refits_give_scores: bool
     #: From a closed form, if there is one and the predictions were asked for.
     holdout: Array | None = None
+    holdout_rows: Array | None = None
 
     def log_jacobian(self) -> float:
         return self.target.total(self.transform.log_slopes) if self.transform else 0.0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -154,6 +155,20 @@ def fitted_steps(pipeline: Any, data: Data) -> tuple[list[FittedStep], Data]:
     return steps, data
 
 
+def assembled(pipeline: Any, steps: list[Any], model: Any) -> Any:
+    """A pipeline like this one, of fitted active steps and a fitted last step."""
+    if pipeline is None:
+        return model
+    fitted, (last, _) = iter(steps), pipeline.steps[-1]
+    earlier = [
+        (name, next(fitted) if is_active(step) else step)
+        for name, step in pipeline.steps[:-1]
+    ]
+    whole = copy(pipeline)
+    whole.steps = [*earlier, (last, model)]
+    return whole
+
+
 def describe_pipeline(pipeline: Any, data: Data) -> Description:
     steps, last_data = fitted_steps(pipeline, data)
     if data.settings.df != "perturbation" or not any(s.follows_y for s in steps):
@@ -170,6 +185,9 @@ def after_steps(steps: list[FittedStep], described: Description) -> Description:
         for step in reversed(steps):
             described = _density_of_input(step, described)
         return described
+    if not all(entry_of(step.step).is_rowwise for step in steps):
+        # Such a step has learnt from the test rows, which given splits forbid.
+        described = replace(described, on_splits=None)
     supervised = [step.step for step in steps if step.follows_y]
     if not supervised:
         return described

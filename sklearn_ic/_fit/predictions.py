@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,14 +21,34 @@ def has_probabilities(classifier: Any) -> bool:
 def output(model: Any, X: Any, target: Target) -> Array:
     """Means or class probabilities; class scores if the model has no probabilities."""
     X = guarded(model, X)
+    return output_from(lambda method: getattr(model, method)(X), model, target)
+
+
+def output_from(respond: Callable[[str], Any], model: Any, target: Target) -> Array:
+    """`output`, given a function from the name of a method to its result."""
     if not target.classes:
-        return shaped(model.predict(X), target, model)
+        return shaped(respond("predict"), target, model)
     if has_probabilities(model):
-        return shaped(model.predict_proba(X), target, model)
+        return shaped(respond("predict_proba"), target, model)
     if hasattr(model, "decision_function"):
-        return score_columns(np.asarray(model.decision_function(X), float), target)
-    labels = np.asarray(model.predict(X))
+        return _class_scores(
+            np.asarray(respond("decision_function"), float), target, model
+        )
+    labels = np.asarray(respond("predict"))
     return indicators(labels.reshape(len(labels), -1), target.classes)
+
+
+def _class_scores(scores: Array, target: Target, model: Any) -> Array:
+    """One column a class. A class that the model never saw gets each row's lowest score."""
+    if (
+        target.n_outputs > 1
+        or len(getattr(model, "classes_", target.y.T)) == target.y.shape[1]
+    ):
+        return score_columns(scores, target)
+    scores = np.column_stack([0 * scores, scores]) if scores.ndim == 1 else scores
+    is_seen = indicators(np.asarray(model.classes_)[:, None], target.classes)
+    lowest = scores.min(axis=1, keepdims=True)
+    return (scores - lowest) @ is_seen + lowest - 1e-9 * (1 - is_seen.sum(axis=0))
 
 
 def training_predictions(model: Any, X: Any, target: Target) -> Array:
@@ -43,6 +64,11 @@ def shaped(values: Any, target: Target, model: Any) -> Array:
     if not target.classes:
         return np.asarray(values, dtype=float).reshape(-1, *target.y.shape[1:])
     parts = values if isinstance(values, list) else [np.asarray(values)]
+    if any(np.ndim(p) != 2 for p in parts):
+        raise ValueError(
+            f"{type(model).__name__}.predict_proba must return one row of probabilities "
+            "for each row of X."
+        )
     if len(parts) < target.n_outputs:  # several yes-or-no labels, with one column each
         p = parts[0].astype(float)
         return np.stack([1 - p, p], axis=2).reshape(len(p), -1)

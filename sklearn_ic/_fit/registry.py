@@ -49,6 +49,8 @@ class Entry(NamedTuple):
     is_seeded: bool = False
     #: Whether a transformer uses y; by default, if it can also predict or select.
     sees_y: bool | None = None
+    #: Whether a transformer learns nothing, and maps each row by itself.
+    is_rowwise: bool = False
     #: From a container of transformers to those inside it.
     parts: Callable[[Any], list[Any]] | None = None
 

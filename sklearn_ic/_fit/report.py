@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from .leverage import MAX_EXACT_LEVERAGE, checked_leverage
 from .likelihood import LogDensity, Predictions
 from .losses import default_family
 from .predictions import has_probabilities
+from .resampling import Resampling
 from .status import MAX_DF_PER_ROW
 from .summary import FitSummary
 
@@ -28,6 +29,12 @@ class Needs(NamedTuple):
     holdout: bool = False
     #: Whether also to keep the held-out predictions that come from a closed form.
     holdout_predictions: bool = False
+    #: Whether each candidate's own predictions will be read, as by a metric.
+    each_fit: bool = False
+    #: Whether a classifier's labels for the training rows will be read.
+    labels: bool = False
+    #: Set if the rows are not exchangeable, so that closed forms must leave out blocks.
+    dependent: Resampling | None = None
 
 
 def leverage_sum(counts: Array, leverage: Array) -> Column:
@@ -70,6 +77,7 @@ class Report:
             described.transform,
             bool(self.target.classes) and not has_probabilities(model),
         )
+        self._on_blocks = cache(self._left_out)
 
     @cached_property
     def profile(self) -> Profile:
@@ -105,32 +113,66 @@ class Report:
             return None if holdout is None else holdout.reshape(self.target.y.shape)
         if self.step_leverage is None or self.target.classes:
             return None
+        return self._step(self.step_leverage)
+
+    def _step(self, leverage: Array) -> Array:
         # The step follows the loss that was minimised, whichever family scores it.
-        fitted_family = default_family(self.model)
-        return fitted_family.holdout_step(
-            self.target.y, described.prediction, self.step_leverage
-        )
+        family = default_family(self.model)
+        return family.holdout_step(self.target.y, self.described.prediction, leverage)
+
+    def _left_out(self, dependent: Resampling) -> Array | None:
+        on_splits = self.described.on_splits
+        return on_splits(dependent.blocks) if on_splits else None
+
+    def without_whole_rows(self, resampling: Resampling) -> Array | None:
+        """Closed-form predictions of ``resampling.closed_rows``, for a metric.
+
+        `holdout` leaves out one observation of a row with a frequency weight, so the
+        rest of that row would still be among the training rows.
+        """
+        if not resampling.is_exchangeable:
+            return self._on_blocks(resampling)
+        described, holdout, counts = self.described, self.holdout, self.target.counts
+        if counts.max() > 1 and described.holdout_method != "out_of_bag":
+            if holdout is None or described.holdout or self.leverage is None:
+                return None
+            whole = self.leverage * along_rows(np.maximum(counts, 1), self.leverage)
+            leverage = checked_leverage(whole, described.holdout_method == "exact")
+            holdout = None if leverage is None else self._step(leverage)
+        return None if holdout is None else holdout[resampling.closed_rows]
+
+    def _closed_form(self, needs: Needs) -> tuple[Array, Array | None]:
+        """The rows that a closed form holds out, and its predictions of them."""
+        if needs.dependent:
+            return needs.dependent.closed_rows, self._on_blocks(needs.dependent)
+        rows = np.flatnonzero(self.target.counts)
+        return rows, None if self.holdout is None else self.holdout[rows]
 
     def summary(self, needs: Needs) -> FitSummary:
         described, target, predictions = self.described, self.target, self.predictions
-        has_formula, mean_df = described.df is not None, described.df
-        has_closed_form = bool(described.holdout or described.leverage)
-        rows, deviance = np.flatnonzero(target.counts), np.nan
+        has_formula, mean_df, deviance = described.df is not None, described.df, np.nan
+        has_closed_form = bool(
+            described.on_splits
+            if needs.dependent
+            else described.holdout or described.leverage
+        )
         if needs.holdout or not has_formula:
-            has_closed_form = self.holdout is not None
-            if self.holdout is not None:
-                held_out = self.holdout[rows]
+            rows, held_out = self._closed_form(needs)
+            has_closed_form = held_out is not None
+            if held_out is not None:
                 deviances = predictions.deviances(rows, held_out, self.family)
-                deviance = float(target.counts[rows] @ deviances)
-                if not has_formula:
-                    mean_df, _ = predictions.df_from_gap(rows, held_out, 1.0)
+                counts = target.counts[rows]
+                deviance = float(counts @ deviances * (target.n_obs / counts.sum()))
             if needs.holdout_predictions:
-                predictions = replace(predictions, holdout=self.holdout)
+                predictions = replace(predictions, holdout=held_out, holdout_rows=rows)
+        awaits_df = not has_formula and self.holdout is None
+        if not has_formula and self.holdout is not None:
+            rows = np.flatnonzero(target.counts)
+            mean_df, _ = predictions.df_from_gap(rows, self.holdout[rows], 1.0)
         if not has_formula:
             mean_df = max(mean_df or 0.0, described.min_df)
         capacity = described.capacity or (0.0 if has_formula else np.inf)
         fit = basic_summary(self.profile, mean_df, self.family, target, capacity)
-        awaits_df = not (has_formula or has_closed_form)
         if not awaits_df:  # only the held-out gap needs the fitted values
             predictions = replace(predictions, fitted=None)
         return replace(
@@ -149,7 +191,9 @@ class Report:
             awaits_df=awaits_df,
             separates_classes=fit.can_interpolate and self._separates_classes(),
             has_jacobian=not described.lost_scale,
-            predictions=predictions if awaits_df or needs.holdout else None,
+            predictions=predictions
+            if awaits_df or needs.holdout or needs.each_fit
+            else None,
         )
 
     def _default_criterion(self) -> str:

@@ -6,36 +6,40 @@ import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from inspect import signature
 from numbers import Integral, Real
 from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn import get_config
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_random_state
-from sklearn.utils.metadata_routing import (
-    MetadataRouter,
-    MethodMapping,
-    process_routing,
-)
+from sklearn.metrics import check_scoring
+from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from .._compat import CallbackSupportMixin, router_owner, with_callbacks
-from .._evaluation import Request, Workers
+from .._compat import CallbackSupportMixin, with_callbacks
+from .._evaluation import Workers
 from .._evaluation.full_fits import distinct_warnings
 from .._fit.data import Data, Settings
+from .._fit.describe import has_known_likelihood
+from .._fit.resampling import Resampling
 from ..criteria import Criterion
 from ..scorer import ICScorer
 from ..table import ICTable
+from .cv import read_cv
 from .exploration import Exploration, Task
 from .inputs import first_failure
-from .messages import Progress, warn_of_choice, warn_of_fits
+from .messages import (
+    Progress,
+    check_metrics,
+    warn_of_choice,
+    warn_of_fits,
+    warn_of_training_fit,
+)
 from .ranking import Ranking
 from .report import search_table
-from .results import Verdict, judge, parameter_columns, time_columns
-from .scoring import Scoring
+from .results import Verdict, judge, n_shown_splits, parameter_columns, time_columns
+from .routing import route, router_of
+from .scoring import AUTO, Scoring
 
 #: Each candidate takes about a kilobyte of table, and at least microseconds of time.
 MAX_CANDIDATES = 1_000_000
@@ -67,6 +71,9 @@ class BaseICSearch(CallbackSupportMixin, BaseEstimator):
     pre_dispatch: int | str
     error_score: Any
     random_state: Any
+    # The lag search has no such parameters, nor have searches stored in formats 1 and 2.
+    cv: Any = None
+    return_train_score: bool = False
     cv_results_: dict[str, Any]
     #: What ``scoring="auto"`` means, where it does not depend on the candidates.
     _default_criterion: Criterion | None = None
@@ -92,6 +99,8 @@ class BaseICSearch(CallbackSupportMixin, BaseEstimator):
             choice = self._choose(replace(task, request=plain, progress=Progress()))
         warn_of_fits(choice.explored.outcome)
         warn_of_choice(choice.verdict, choice.best)
+        scored_fit = partial(choice.explored.scored_fit, choice.best)
+        warn_of_training_fit(task.scoring, task.request, scored_fit)
         # Set together, so that an error on the way leaves the search unfitted.
         fitted = self._fitted_attributes(choice, task)
         task.progress.end()
@@ -105,7 +114,8 @@ class BaseICSearch(CallbackSupportMixin, BaseEstimator):
         if len(outcome.errors) == len(outcome.indices):
             raise first_failure(outcome.errors, task.data.X)
         error_score = np.nan if task.request.raise_errors else self.error_score
-        verdict = judge(outcome, task.scoring, error_score)
+        verdict = judge(outcome, task.scoring, explored.request, error_score)
+        check_metrics(outcome, verdict.key)
         results = {
             **time_columns(outcome),
             **parameter_columns(explored.candidates),
@@ -144,69 +154,50 @@ class BaseICSearch(CallbackSupportMixin, BaseEstimator):
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
         settings = Settings(self.family, self.df, self.weight_type, int(seed))
-        scoring = self._read_scoring()
-        params, scorers = self._route(params, scoring)
-        needs = scoring.needs
+        check_scalar(self.return_train_score, "return_train_score", (bool, np.bool_))
+        scoring = self._read_scoring(params.get("groups") is not None)
+        routed = route(self, params, scoring)
+        data = Data(_indexable(X), _indexable(y), routed.estimator, settings)
+        scheme = read_cv(self.cv, routed.splitter, self.estimator, data, scoring)
+        resampling = Resampling(scheme, self.estimator, data)
+        scoring = scoring.with_default(
+            self._default_criterion, resampling.is_exchangeable
+        )
+        request = scoring.request(
+            resampling,
+            routed.scorers,
+            self.return_train_score,
+            self.error_score == "raise",
+        )
+        needs = request.needs
         if for_average:
             needs = needs._replace(holdout=True, holdout_predictions=True)
-        request = Request(
-            needs=needs,
-            scorers=scorers,
-            likelihood_optional=not any(scoring.criteria()),
-            # An average will want several of the best, and fitting again costs time.
-            leaders=partial(scoring.leaders, count=10 if for_average else 1),
-            share_work=self.share_work,
-            raise_errors=self.error_score == "raise",
+        # An average will want several of the best, and fitting again costs time.
+        leaders = partial(scoring.leaders, count=10 if for_average else 1)
+        request = replace(
+            request, needs=needs, leaders=leaders, share_work=self.share_work
         )
-        data = Data(_indexable(X), _indexable(y), params, settings)
-        return Task(
-            data,
-            scoring,
-            request,
-            Workers(self.n_jobs, self.pre_dispatch),
-            Progress(self),
-        )
+        workers = Workers(self.n_jobs, self.pre_dispatch)
+        return Task(data, scoring, request, workers, Progress(self))
 
-    def _read_scoring(self) -> Scoring:
-        return Scoring.read(self.scoring, self.refit, self._default_criterion)
-
-    def _route(
-        self, params: dict[str, Any], scoring: Scoring
-    ) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Share the fit parameters between the estimator and the callable scorers."""
-        scorers = scoring.scorers
-        if params and get_config()["enable_metadata_routing"]:
-            routed = process_routing(self, "fit", **params)
-            bound = {
-                key: partial(scorer, **routed[f"scorer_{key}"]["score"])
-                for key, scorer in scorers.items()
-            }
-            return dict(routed["estimator"]["fit"]), bound
+    def _read_scoring(self, has_groups: bool = False) -> Scoring:
+        scoring, has_cv = self.scoring, self.cv is not None or has_groups
+        is_default = scoring is None or (isinstance(scoring, str) and scoring == AUTO)
+        settings = Settings(self.family, self.df)
         if (
-            params.get("groups") is not None
-            and "groups" not in signature(self.estimator.fit).parameters
+            has_cv
+            and is_default
+            and hasattr(self.estimator, "score")
+            and not has_known_likelihood(self.estimator, settings)
         ):
-            raise TypeError(
-                "groups has no use here: every criterion treats rows as independent. "
-                "For grouped rows, use GridSearchCV with GroupKFold."
-            )
-        params = {
-            name: value
-            for name, value in params.items()
-            if name != "groups" or value is not None
-        }
-        weights = next(
-            (v for k, v in params.items() if k.endswith("sample_weight")), None
-        )
-        for key, scorer in scorers.items():
-            if weights is not None and "sample_weight" in signature(scorer).parameters:
-                scorers[key] = partial(scorer, sample_weight=weights)
-        return params, scorers
+            scoring = check_scoring(self.estimator)
+        return Scoring.read(scoring, self.refit, has_cv)
 
     def _fitted_attributes(self, choice: _Choice, task: Task) -> dict[str, Any]:
         explored, verdict, results, best = choice[:4]
         outcome, refit = explored.outcome, self.refit
         multimetric = task.scoring.multimetric or "score" not in verdict.criteria
+        callables = task.scoring.scorers | task.scoring.metrics
         scorers = {
             key: ICScorer(
                 criterion,
@@ -216,7 +207,7 @@ class BaseICSearch(CallbackSupportMixin, BaseEstimator):
                 task.data.settings.seed,
             )
             if criterion
-            else task.scoring.entries.get(key, self.scoring)
+            else callables.get(key, callables.get("score"))
             for key, criterion in verdict.criteria.items()
         }
         fitted = {
@@ -226,7 +217,9 @@ class BaseICSearch(CallbackSupportMixin, BaseEstimator):
             "weight_type_": str(outcome.fits.weight_type[verdict.ranking.best]),
             "multimetric_": multimetric,
             "scorer_": scorers if multimetric else scorers["score"],
-            "n_splits_": 1,
+            "n_splits_": n_shown_splits(explored.request),
+            "holdout_unit_": explored.request.resampling.scheme.unit,
+            "metric_key_": verdict.key if verdict.key in outcome.estimates else None,
             **explored.attributes(verdict, best),
         }
         if refit or not multimetric:
@@ -252,18 +245,8 @@ class BaseICSearch(CallbackSupportMixin, BaseEstimator):
         return search_table(self)
 
     def get_metadata_routing(self) -> Any:
-        """Return the router that sends metadata to the estimator and the scorers."""
-        router = MetadataRouter(owner=router_owner(self))
-        mapping = (
-            MethodMapping()
-            .add(caller="fit", callee="fit")
-            .add(caller="score", callee="score")
-        )
-        router.add(estimator=self.estimator, method_mapping=mapping)
-        for key, scorer in self._read_scoring().scorers.items():
-            mapping = MethodMapping().add(caller="fit", callee="score")
-            router.add(**{f"scorer_{key}": scorer}, method_mapping=mapping)
-        return router
+        """Return the router to the estimator, the scorers and the splitter."""
+        return router_of(self, self._read_scoring())
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         results = state.get("cv_results_")
@@ -271,6 +254,8 @@ class BaseICSearch(CallbackSupportMixin, BaseEstimator):
             size = len(results["params"])
             results["holdout_method"] = np.full(size, "", dtype=object)
             results["n_refits"] = np.zeros(size, int)
+        if results is not None:  # stored formats 1 and 2
+            state = {"holdout_unit_": "rows", "metric_key_": None} | state
         super().__setstate__(state)
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -6,10 +6,14 @@ from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
 
+from sklearn import get_config
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.utils import get_tags
+from sklearn.utils.metadata_routing import process_routing
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
+
+from .._metrics import call_scorer
 
 
 def copy_tags(tags: Any, inner: Any) -> Any:
@@ -35,6 +39,18 @@ def _winner_has(name: str) -> Callable[[Any], bool]:
     return check
 
 
+def _can_score(search: Any) -> bool:
+    has_metric = getattr(search, "metric_key_", None) is not None
+    return _winner_has("fit" if has_metric else "score")(search)
+
+
+def metric_of(search: Any, model: Any, X: Any, y: Any, params: dict[str, Any]) -> float:
+    """Score a model by the metric that decided a search."""
+    key = search.metric_key_
+    scorer = search.scorer_[key] if search.multimetric_ else search.scorer_
+    return call_scorer(key, scorer, model, X, y, **params)[key]
+
+
 def _delegate(name: str) -> Any:
     def method(self: Any, X: Any, **params: Any) -> Any:
         check_is_fitted(self)
@@ -50,6 +66,7 @@ class Delegating(MetaEstimatorMixin, BaseEstimator):
 
     estimator: Any
     best_estimator_: Any
+    metric_key_: str | None
     fit: Callable[..., Any]
 
     predict = _delegate("predict")
@@ -60,11 +77,19 @@ class Delegating(MetaEstimatorMixin, BaseEstimator):
     transform = _delegate("transform")
     inverse_transform = _delegate("inverse_transform")
 
-    @available_if(_winner_has("score"))
+    @available_if(_can_score)
     def score(self, X: Any, y: Any = None, **params: Any) -> float:
-        """Return the best estimator's own score, such as R-squared or accuracy."""
+        """Return the metric that decided, or else the best estimator's own score."""
         check_is_fitted(self)
-        return self.best_estimator_.score(*((X,) if y is None else (X, y)), **params)
+        if self.metric_key_ is None:
+            return self.best_estimator_.score(
+                *((X,) if y is None else (X, y)), **params
+            )
+        if params and get_config()["enable_metadata_routing"]:
+            # Only that metric is mapped to this method.
+            routed = process_routing(self, "score", **params).values()
+            params = next((dict(r["score"]) for r in routed if r.get("score")), {})
+        return metric_of(self, self.best_estimator_, X, y, params)
 
     @available_if(_winner_has("transform"))
     def fit_transform(self, X: Any, y: Any = None, **params: Any) -> Any:

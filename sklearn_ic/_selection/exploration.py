@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._evaluation import Outcome, Race, Request, Workers
+from .._evaluation import Outcome, RefitHistory, Request, Workers
 from .._fit.data import Data
 from .._fit.describe import complete
 from .._fit.description import Description
@@ -37,6 +37,10 @@ class Task:
     request: Request
     workers: Workers
     progress: Progress
+
+    def on(self, estimator: Any, data: Data) -> Task:
+        """The task of holding out the rows of `data`, for this kind of estimator."""
+        return replace(self, request=self.request.on(estimator, data))
 
 
 class LinearInputs(NamedTuple):
@@ -66,6 +70,7 @@ class Exploration(ABC):
     outcome: Outcome
     #: The rows that the candidates were scored on.
     data: Data
+    request: Request
 
     @abstractmethod
     def model(self, index: int) -> Any:
@@ -76,8 +81,8 @@ class Exploration(ABC):
         """The real fit that a row of the table stands for, and its data."""
 
     @abstractmethod
-    def race_of(self, indices: Array) -> tuple[Race, Array]:
-        """A race that has these candidates, and their numbers in it."""
+    def history_of(self, indices: Array) -> tuple[RefitHistory, Array]:
+        """A history of refits that has these candidates, and their numbers in it."""
 
     @abstractmethod
     def linear_inputs(self, index: int, model: Any) -> LinearInputs | None:
@@ -109,17 +114,17 @@ class Exploration(ABC):
 
     def holdouts(self, indices: Array) -> Holdouts:
         """Closed forms if all these candidates have one, else one refit for each row."""
-        race, numbers = self.race_of(indices)
-        fitted = race.fits.predictions[numbers]
+        history, numbers = self.history_of(indices)
+        fitted, resampling = history.fits.predictions[numbers], history.resampling
         if all(predictions.holdout is not None for predictions in fitted):
-            rows = np.flatnonzero(fitted[0].target.counts)
-            values = [predictions.holdout[rows] for predictions in fitted]
+            rows = fitted[0].holdout_rows
+            values = [predictions.holdout for predictions in fitted]
         else:
-            race.refit(numbers, race.n_folds)
-            is_sound = ~np.isin(numbers, list(race.errors))
+            history.refit(numbers, resampling.n_folds)
+            is_sound = ~np.isin(numbers, list(history.errors))
             indices, numbers, fitted = (a[is_sound] for a in (indices, numbers, fitted))
-            rows = race.rows(race.n_folds)
-            values = [race.holdout(number, race.n_folds) for number in numbers]
+            rows = resampling.rows(resampling.n_folds)
+            values = [history.holdout(number, resampling.n_folds) for number in numbers]
         values = [
             p.on_scale_of_y(value) for p, value in zip(fitted, values, strict=True)
         ]
@@ -127,16 +132,15 @@ class Exploration(ABC):
 
     def link_slope(self, index: int) -> float:
         """The b for which ``softmax(b * scores)`` suits a classifier's held-out rows."""
-        race, (number,) = self.race_of(np.array([index]))
-        predictions = race.fits.predictions[number]
+        history, (number,) = self.history_of(np.array([index]))
+        predictions = history.fits.predictions[number]
         if predictions.holdout is None:
-            race.refit([number], race.n_folds)
-            if number in race.errors:
-                raise race.errors[number]
-            rows = race.rows(race.n_folds)
-            return fit_slope(
-                race.output(number, race.n_folds), predictions.target.take(rows)
-            )
-        model, data = self.scored_fit(index)
-        as_sure = replace(predictions.target, y=predictions.holdout)
-        return fit_slope(output(model, data.X, as_sure), as_sure)
+            n_folds = history.resampling.n_folds
+            history.refit([number], n_folds)
+            if number in history.errors:
+                raise history.errors[number]
+            held_out = predictions.target.take(history.resampling.rows(n_folds))
+            return fit_slope(history.output(number, n_folds), held_out)
+        (model, data), rows = self.scored_fit(index), predictions.holdout_rows
+        as_sure = replace(predictions.target.take(rows), y=predictions.holdout)
+        return fit_slope(output(model, data.X, as_sure)[rows], as_sure)

@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._evaluation import Evaluation, Outcome, Race, Request
+from .._evaluation import Evaluation, Outcome, RefitHistory, Request
 from .._evaluation.full_fits import outcome_of
 from .._evaluation.outcome import merge
+from .._evaluation.plan import Costs
 from .._evaluation.refits import Refitted
-from .._evaluation.splits import Split
 from .._fit.data import Data
 from .._fit.fitting import with_weights_as_params
+from .._fit.resampling import CVScheme, Resampling
+from .._linalg.left_out import Split
 from .holdouts import completed
 from .inputs import check_data
 from .scoring import Scoring
@@ -24,16 +25,20 @@ class FittedModels:
     """Fitted models, each with its own columns of the same rows."""
 
     def __init__(
-        self, models: Sequence[Any], data: Sequence[Data], scoring: Scoring
+        self,
+        models: Sequence[Any],
+        data: Sequence[Data],
+        scoring: Scoring,
+        request: Request | None = None,
     ) -> None:
         # A search stands for its winner.
         self.models = [getattr(model, "best_estimator_", model) for model in models]
-        self.data, self.scoring, self.size_groups = (
-            data,
-            scoring,
-            np.arange(len(models)),
+        self.data, self.scoring, self.costs = data, scoring, Costs.of(len(models))
+        resampling = Resampling(
+            CVScheme(seed=data[0].settings.seed), models[0], data[0]
         )
-        self.request = Request(scoring.needs, scoring.scorers, raise_errors=True)
+        request = request or scoring.request(resampling, {}, False, raise_errors=True)
+        self.request = request.on(self.models[0], data[0])
         for model, given in zip(self.models, data, strict=True):
             check_is_fitted(model)
             check_data(model, given)
@@ -44,8 +49,8 @@ class FittedModels:
     def outcome(self) -> Outcome:
         pairs = enumerate(zip(self.models, self.data, strict=True))
         outcome = merge([outcome_of(i, *pair, self.request) for i, pair in pairs])
-        race = Race(self, outcome.fits, self.data[0].settings.seed)
-        return completed(outcome, race, self.scoring)
+        history = RefitHistory(self, outcome.fits, self.request.resampling)
+        return completed(outcome, history, self.scoring, self.request)
 
     def refit(self, jobs: Sequence[tuple[Split, Sequence[int]]]) -> list[Refitted]:
         results: list[Refitted] = [{} for _ in jobs]

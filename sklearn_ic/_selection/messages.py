@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import warnings
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from time import perf_counter
 from typing import Any
 
@@ -13,9 +13,13 @@ import numpy as np
 from sklearn.exceptions import FitFailedWarning
 
 from .._compat import callback_context
-from .._evaluation import Outcome
+from .._evaluation import Outcome, Request
+from .._evaluation.outcome import failure_reason
+from .._fit.data import Data
+from .._metrics import tracks_training_fit
 from ..exceptions import SelectionWarning
 from .results import Verdict
+from .scoring import Scoring
 
 _SECONDS_BETWEEN_LINES = 2.0
 
@@ -116,7 +120,7 @@ def warn_of_choice(verdict: Verdict, best: int) -> None:
         warnings.warn(message, SelectionWarning, stacklevel=5)
     if verdict.ranking.tier.min() > 0:
         message = f"Every candidate was set aside; the one chosen is {status[best]}. {reason[best]}"
-    elif np.isinf(verdict.ranking.values[best]):
+    elif np.isinf(verdict.ranking.values[best]) and verdict.criteria[verdict.key]:
         message = (
             f"Too few rows for {verdict.name}, so the simplest candidate was chosen."
         )
@@ -125,3 +129,46 @@ def warn_of_choice(verdict: Verdict, best: int) -> None:
     else:
         return
     warnings.warn(message, SelectionWarning, stacklevel=5)
+
+
+def check_metrics(outcome: Outcome, deciding: str) -> None:
+    """Refuse a deciding metric that no candidate has, and warn of other gaps."""
+    for name, column in outcome.estimates.items():
+        estimates = [estimate for estimate in column if estimate]
+        missing = [estimate for estimate in estimates if np.isnan(estimate.mean)]
+        n_undefined = max((estimate.n_undefined for estimate in estimates), default=0)
+        error = next((e.error for e in missing or estimates if e.error), None)
+        cause = f" It raised {failure_reason(error)}" if error else ""
+        if name == deciding and len(missing) == len(estimates):
+            raise error or ValueError(
+                "The metric is NaN for every candidate. Check that it is defined on the "
+                "test rows of each split."
+            )
+        if missing:
+            message = (
+                f"Scoring failed: the test {name} is NaN for {len(missing)} of "
+                f"{len(column)} candidates, which rank last by it.{cause}"
+            )
+        elif n_undefined:
+            message = (
+                f"The test {name} is not defined on {n_undefined} split(s), as when the "
+                f"test rows lack a class. Its mean is over the others.{cause}"
+            )
+        else:
+            continue
+        warnings.warn(message, SelectionWarning, stacklevel=6)
+
+
+def warn_of_training_fit(
+    scoring: Scoring, request: Request, fit: Callable[[], tuple[Any, Data]]
+) -> None:
+    """`fit` gives any one of the scored models, with its data."""
+    for key in scoring.plain_scorers:
+        if tracks_training_fit(request.scorers[key], *fit()):
+            warnings.warn(
+                "The callable scoring reads only predictions of the training rows, so it "
+                "rewards overfitting. Pass cv=5 to have it measured on held-out rows.",
+                SelectionWarning,
+                stacklevel=5,
+            )
+            return

@@ -33,7 +33,9 @@ def mixing_weights(
     by_criterion = not np.isnan(ranking.deviance[ranking.best])
     if method == "akaike":
         if not by_criterion:
-            raise ValueError("Akaike weights need a criterion, not a callable scorer.")
+            raise ValueError(
+                "Akaike weights need a criterion, not a metric or a callable."
+            )
         return _pruned(ranking.weights(), 1e-8)
     order = np.argsort(ranking.rank, kind="stable")[:_POOL]
     pool = order[

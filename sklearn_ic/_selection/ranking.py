@@ -51,36 +51,51 @@ def by_criterion(criterion: Criterion, fits: FitSummary) -> Ranking:
     values = np.asarray(criterion.values(fits), dtype=float)
     deviance = criterion.as_deviance(values, fits)
     tier = np.where(np.isnan(values), Tier.FAILED, tiers(fits, criterion.most_fill))
-    return Ranking(values, tier, _ranks(deviance, tier, fits.df, _ROUND_OFF), deviance)
+    return Ranking(values, tier, _ranks(tier, _Key(deviance), _Key(fits.df)), deviance)
 
 
 def by_score(scores: Array, fits: FitSummary) -> Ranking:
     tier = np.where(np.isnan(scores), Tier.FAILED, tiers(fits, MAX_DF_PER_ROW))
-    return Ranking(
-        -scores, tier, _ranks(-scores, tier, fits.df, 0), np.full(len(scores), np.nan)
+    rank = _ranks(tier, _Key(-scores, 0), _Key(fits.df))
+    return Ranking(-scores, tier, rank, np.full(len(scores), np.nan))
+
+
+def by_metric(estimates: Array, fits: FitSummary) -> Ranking:
+    """Ties go to the most refits, then the lowest Brier score, then the fewest df."""
+    means, n_refits, briers = np.transpose(
+        [(e.mean, e.n_refits, e.brier) if e else (np.nan, 0, 0) for e in estimates]
     )
+    tier = np.where(np.isnan(means), Tier.FAILED, tiers(fits, None))
+    keys = _Key(-means, 1e-12, 0), _Key(-n_refits), _Key(briers), _Key(fits.df)
+    return Ranking(-means, tier, _ranks(tier, *keys), np.full(len(means), np.nan))
 
 
-def _ranks(values: Array, tier: Array, df: Array, tolerance: float) -> Array:
-    """Rank by tier, then value, then fewest degrees of freedom; equals share a rank."""
-    order = np.lexsort((values, tier))
-    first = _starts(values[order], tolerance)
-    first[1:] |= tier[order][1:] != tier[order][:-1]
-    if not first.all():
-        order = order[np.lexsort((df[order], np.cumsum(first)))]
-        first |= _starts(df[order], _ROUND_OFF)
+class _Key(NamedTuple):
+    """Values to sort by. They are equal within ``tolerance * max(|value|, floor)``."""
+
+    values: Array
+    tolerance: float = _ROUND_OFF
+    floor: float = 1.0
+
+    def starts(self, order: Array) -> Array:
+        """Mark each value, in this order, that is clearly above the one before it."""
+        ordered = self.values[order]
+        with np.errstate(invalid="ignore"):
+            margin = self.tolerance * np.maximum(np.abs(ordered[:-1]), self.floor)
+            return np.concatenate([[True], ordered[1:] > ordered[:-1] + margin])
+
+
+def _ranks(tier: Array, *keys: _Key) -> Array:
+    """Rank by tier, and break ties by each key in turn; equals share a rank."""
+    order = np.argsort(tier, kind="stable")
+    first = _Key(tier).starts(order)
+    for key in keys:
+        if not first.all():
+            order = order[np.lexsort((key.values[order], np.cumsum(first)))]
+            first |= key.starts(order)
     rank = np.empty(len(order), np.int32)
     rank[order] = np.maximum.accumulate(first * np.arange(1, len(order) + 1))
     return rank
-
-
-def _starts(ordered: Array, tolerance: float) -> Array:
-    """Mark each value that is clearly above the one before it."""
-    with np.errstate(invalid="ignore"):
-        above = ordered[1:] > ordered[:-1] + tolerance * np.maximum(
-            np.abs(ordered[:-1]), 1
-        )
-    return np.concatenate([[True], above])
 
 
 def check_comparable(fits: FitSummary) -> None:

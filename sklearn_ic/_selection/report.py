@@ -39,7 +39,10 @@ def candidate_label(labels: Mapping[str, list[Any]], row: int) -> str:
 def search_table(search: Any) -> ICTable:
     results = search.cv_results_
     best = getattr(search, "best_index_", int(results["rank"].argmin()))
-    remarks = list(_edges(results, best))
+    remarks = [
+        *dependence_notes(search.holdout_unit_),
+        *_edges(results, search.criterion_, best),
+    ]
     if getattr(search, "strategy_", "exhaustive") != "exhaustive":
         remarks.append(
             "Weights and agreement refer only to the subsets that were listed."
@@ -51,6 +54,48 @@ def search_table(search: Any) -> ICTable:
     )
 
 
+def dependence_notes(unit: str) -> Iterator[str]:
+    if unit != "rows":
+        held_out = "Whole groups" if unit == "groups" else "The test rows of cv"
+        yield f"{held_out} were held out. AIC, BIC and HQIC treat all rows as independent."
+
+
+def metric_names(results: Mapping[str, Any]) -> list[str]:
+    """The columns of held-out metrics, which alone have standard errors."""
+    return [name for name in results if f"{name}_se" in results and name != "delta"]
+
+
+def is_greater_better(results: Mapping[str, Any], name: str) -> bool:
+    """Whether a column is a metric that has the sign of its ``mean_test_`` column."""
+    scores = (v for key, v in results.items() if key.startswith("mean_test_"))
+    known = ~np.isnan(results[name])
+    return name in metric_names(results) and any(
+        np.array_equal(score[known], results[name][known]) for score in scores
+    )
+
+
+def _measures(results: Mapping[str, Any], criterion: str) -> dict[str, Array]:
+    """The columns of numbers, and the status. A deciding metric stands before `delta`."""
+    metrics = metric_names(results)
+    in_use = [
+        k.removeprefix("mean_test_") for k in results if k.startswith("mean_test_")
+    ]
+    names = ["df", "log_likelihood", *(c.name for c in CLASSICAL), *in_use]
+    names += [name for metric in metrics for name in (f"train_{metric}", metric)]
+    if criterion in metrics:
+        names = [name for name in names if name != criterion]
+    measures = {name: results[name] for name in (*names, criterion) if name in results}
+    if criterion not in measures:
+        measures[criterion] = results[f"mean_test_{criterion}"]
+    last = ("delta", "weight", "status")
+    if criterion in metrics:
+        measures["se"], last = (
+            results[f"{criterion}_se"],
+            ("delta", "delta_se", "status"),
+        )
+    return measures | {name: results[name] for name in last}
+
+
 def ranked_table(
     labels: dict[str, list[Any]],
     results: Mapping[str, Any],
@@ -59,20 +104,7 @@ def ranked_table(
     remarks: list[str],
 ) -> ICTable:
     order = np.argsort(results["rank"], kind="stable")
-    in_use = [
-        key.removeprefix("mean_test_")
-        for key in results
-        if key.startswith("mean_test_")
-    ]
-    criteria = dict.fromkeys([*(c.name for c in CLASSICAL), *in_use, criterion])
-    measures = {
-        name: results[name]
-        for name in ("df", "log_likelihood", *criteria)
-        if name in results
-    }
-    if criterion not in measures:
-        measures[criterion] = results[f"mean_test_{criterion}"]
-    measures |= {name: results[name] for name in ("delta", "weight", "status")}
+    measures = _measures(results, criterion)
     columns: dict[str, Any] = {"rank": results["rank"][order]}
     for name, column in labels.items():
         columns[f"param_{name}" if name in measures or name == "rank" else name] = [
@@ -85,7 +117,8 @@ def ranked_table(
         *remarks,
         *_flags(results),
     ]
-    return ICTable(columns, criterion, notes)
+    metrics = [n for n in measures if n.removeprefix("train_") in metric_names(results)]
+    return ICTable(columns, criterion, notes, metrics)
 
 
 def _agreement(
@@ -108,17 +141,26 @@ def _agreement(
 def _near_best(
     labels: Mapping[str, list[Any]], results: Mapping[str, Any], order: Array
 ) -> Iterator[str]:
-    # Through the weights, which are on the scale of -2 LL for every criterion.
-    weight = results["weight"]
-    near = [row for row in order[1:] if weight[row] >= weight[order[0]] / np.e]
+    if "delta_se" in results:
+        is_near = results["delta"] <= results["delta_se"]
+        is_near &= ~np.isin(results["status"], SET_ASIDE)
+        lead = "Within one standard error of the best"
+    else:  # through the weights, which are on the scale of -2 LL for every criterion
+        is_near = results["weight"] >= results["weight"][order[0]] / np.e
+        lead = "Within 2 of the best, so about as well supported"
+    near = [row for row in order[1:] if is_near[row]]
     if near:
         named = "; ".join(candidate_label(labels, row) for row in near[:3])
         more = f"; and {len(near) - 3} more" if len(near) > 3 else ""
-        yield f"Within 2 of the best, so about as well supported: {named}{more}."
+        yield f"{lead}: {named}{more}."
 
 
-def _edges(results: Mapping[str, Any], best: int) -> Iterator[str]:
+def _edges(results: Mapping[str, Any], criterion: str, best: int) -> Iterator[str]:
     """Name each numeric range that ends at the winner while the criterion falls."""
+    margin, trend = 1e-6, "criterion is still falling"
+    if "delta_se" in results:  # a metric has the scale of its standard error
+        error = np.nan_to_num(results[f"{criterion}_se"][best])
+        margin, trend = 0.01 * error, "score is still improving"
     for name, value in results["params"][best].items():
         if not _is_number(value) or not 0 < abs(value) < np.inf:
             continue
@@ -138,12 +180,12 @@ def _edges(results: Mapping[str, Any], best: int) -> Iterator[str]:
         side, inner = (
             ("lower", ordered[1]) if value == ordered[0] else ("upper", ordered[-2])
         )
-        if rivals[inner] > rivals[value] + 1e-6 and not (
+        if rivals[inner] > rivals[value] + margin and not (
             name.endswith("ratio") and value == 1
         ):
             yield (
                 f"The best {name}, {format_value(value)}, is at the {side} edge of the "
-                "grid and the criterion is still falling: extend the range."
+                f"grid and the {trend}: extend the range."
             )
 
 
@@ -178,7 +220,7 @@ def _flags(results: Mapping[str, Any]) -> Iterator[str]:
     if n_refits := int(np.sum(results["n_refits"])):
         yield (
             f"{np.count_nonzero(results['n_refits'])} of {len(status)} candidates were "
-            f"refitted without a fifth of the rows, {n_refits} times in all."
+            f"refitted without some rows, {n_refits} times in all."
         )
     if estimated := int(np.sum(results["df_method"] == "estimated")):
         yield f"df is estimated for {estimated} of {len(status)} candidates."

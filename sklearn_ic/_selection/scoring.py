@@ -1,68 +1,82 @@
-"""Read the `scoring` and `refit` arguments, and resolve ``"auto"``."""
+"""Read the `scoring` and `refit` arguments, and rank an outcome by each entry."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import get_scorer_names
+from sklearn.metrics import get_scorer, get_scorer_names
 
-from .._evaluation import Outcome
+from .._evaluation import Outcome, Request
+from .._fit.registry import is_from_sklearn
 from .._fit.report import Needs
+from .._fit.resampling import Resampling
 from .._fit.status import Tier
 from .._fit.summary import FitSummary
-from ..criteria import BIC, BY_NAME, LOO, AICcLOO, CautiousLOO, Criterion
+from .._metrics import Metric
+from ..criteria import BY_NAME, LOO, Criterion
 from ..exceptions import UnsupportedEstimatorError
-from .ranking import Ranking, by_criterion, by_score
+from .default import DEFAULTS, default_criterion, shared_default
+from .ranking import Ranking, by_criterion, by_metric, by_score
 
 AUTO = "auto"
-_DEFAULTS = (AICcLOO(), CautiousLOO(), LOO(), BIC())
 
 
-def _shared_default(fits: FitSummary) -> Criterion:
-    names = set(fits.default_criterion[fits.is_scored])
-    return BY_NAME[names.pop()] if len(names) == 1 else LOO()
+@dataclass(frozen=True)
+class HeldOut:
+    """A scorer that is measured on held-out rows."""
+
+    scorer: Callable[..., Any]
+    name: str
+
+    @property
+    def is_negated(self) -> bool:
+        """Whether the score is minus a loss."""
+        return "greater_is_better=False" in repr(self.scorer)
 
 
-def default_criterion(fits: FitSummary) -> Criterion:
-    """The one criterion that ``scoring="auto"`` uses across these candidates."""
-    criterion = _shared_default(fits)
-    if criterion in (LOO(), BIC()):
-        return criterion
-    blended, plain = by_criterion(criterion, fits), by_criterion(LOO(), fits)
-    if blended.tier.min() > Tier.ELIGIBLE or np.isinf(blended.values[blended.best]):
-        return LOO()
-    # With little noise the best fit uses most of the rows, which the blend forbids. The
-    # held-out deviance, whose noise is about 2 sqrt(n), then overrules it.
-    overrules = plain.delta()[blended.best] > 4 * np.sqrt(fits.n_obs[blended.best])
-    overrules &= fits.df[plain.best] > fits.df[blended.best]
-    return LOO() if overrules else criterion
-
-
-def read_one(scoring: Any) -> Any:
-    """Resolve a name to a criterion; ``"auto"`` and callable scorers stay as they are."""
+def read_one(scoring: Any, has_cv: bool = False) -> Any:
+    """Resolve one entry to ``"auto"``, a criterion, a `HeldOut` or a callable."""
     if scoring is None:
         return AUTO
     if isinstance(scoring, str):
         name = scoring.lower()
         if name in BY_NAME or name == AUTO:
             return BY_NAME.get(name, AUTO)
-        known = ", ".join(map(repr, [AUTO, *BY_NAME]))
         if name in get_scorer_names():
-            raise ValueError(
-                f"scoring={scoring!r} would be measured on the training rows, where it "
-                f"rewards overfitting. Use a criterion ({known}), or GridSearchCV to "
-                "cross-validate that metric."
-            )
-        raise ValueError(f"{scoring!r} is not a criterion. The criteria are {known}.")
+            return HeldOut(get_scorer(name), name)
+        known = ", ".join(map(repr, [AUTO, *BY_NAME]))
+        raise ValueError(
+            f"{scoring!r} is not a criterion or a metric. The criteria are {known}, and "
+            "sklearn.metrics.get_scorer_names() lists the metrics."
+        )
     if isinstance(scoring, type) or not callable(scoring):
         raise TypeError(
-            "scoring takes a criterion's name, a criterion object, a callable "
-            f"scorer(estimator, X, y), or a list or dict of these; got {scoring!r}."
+            "scoring takes the name of a criterion or a metric, a criterion object, a "
+            f"callable scorer(estimator, X, y), or a list or dict of these; got {scoring!r}."
         )
-    return getattr(scoring, "bare_criterion", None) or scoring
+    if isinstance(scoring, Criterion) or _is_ic_scorer(scoring):
+        return getattr(scoring, "bare_criterion", None) or scoring
+    if getattr(scoring, "__module__", "").startswith("sklearn.metrics") and hasattr(
+        scoring, "__name__"
+    ):
+        raise TypeError(
+            f"{scoring.__name__} is a metric function, not a scorer. Pass "
+            f"make_scorer({scoring.__name__}), or the metric's name."
+        )
+    if is_from_sklearn(scoring):
+        found = re.match(r"make_scorer\((\w+)[,)]", repr(scoring))
+        entry = HeldOut(scoring, found[1] if found else "score")
+        return replace(entry, name="neg_" * entry.is_negated + entry.name)
+    return HeldOut(scoring, _name(scoring)) if has_cv else scoring
+
+
+def _is_ic_scorer(scorer: Any) -> bool:
+    return hasattr(scorer, "bare_criterion")
 
 
 def _name(entry: Any) -> str:
@@ -82,20 +96,20 @@ class Scoring:
     refit: Any
 
     @classmethod
-    def read(
-        cls, scoring: Any, refit: Any, default: Criterion | None = None
-    ) -> Scoring:
+    def read(cls, scoring: Any, refit: Any, has_cv: bool = False) -> Scoring:
+        """With `cv`, every callable is measured on held-out rows."""
         if not (isinstance(refit, bool | np.bool_ | str) or callable(refit)):
             raise TypeError(
                 f"refit must be a bool, a scorer's name or a callable; got {refit!r}."
             )
         multimetric = isinstance(scoring, Mapping | list | tuple | set)
+        read = partial(read_one, has_cv=has_cv)
         if isinstance(scoring, Mapping):
-            entries = {key: read_one(value) for key, value in scoring.items()}
+            entries = {key: read(value) for key, value in scoring.items()}
         elif multimetric:
-            entries = {_name(entry): entry for entry in map(read_one, scoring)}
+            entries = {_name(entry): entry for entry in map(read, scoring)}
         else:
-            entries = {"score": read_one(scoring)}
+            entries = {"score": read(scoring)}
         if not entries or (multimetric and len(entries) < len(scoring)):
             raise ValueError(
                 "scoring must hold at least one entry and no name twice; "
@@ -118,44 +132,112 @@ class Scoring:
                 for name in ("aic", "bic", "hqic")
                 if name not in entries
             }
-        if default:
-            entries = {
-                key: default if isinstance(entry, str) else entry
-                for key, entry in entries.items()
-            }
         self = cls(entries, multimetric, refit)
-        if multimetric or not self.scorers:
+        # A lone callable may return a dict, whose keys are not known yet.
+        if multimetric or not callable(scoring) or isinstance(scoring, Criterion):
             self.deciding(list(entries))
         return self
 
+    def with_default(self, default: Criterion | None, is_exchangeable: bool) -> Scoring:
+        """Fix what "auto" means, if that does not depend on the candidates."""
+        if not is_exchangeable:
+            self.check_suits_dependent_rows()
+            default = LOO()
+        entries = {
+            key: default if default and isinstance(entry, str) else entry
+            for key, entry in self.entries.items()
+        }
+        refit = self.refit
+        if not self.multimetric and isinstance(refit, str) and refit.lower() == AUTO:
+            refit = True
+        return replace(self, entries=entries, refit=refit)
+
+    @property
+    def on_all_rows(self) -> list[str]:
+        """The criteria that were asked for by name, and read the fit to all the rows."""
+        return [
+            _name(entry)
+            for entry in self.entries.values()
+            if (isinstance(entry, Criterion) and entry != LOO()) or _is_ic_scorer(entry)
+        ]
+
+    def check_suits_dependent_rows(self) -> None:
+        if names := self.on_all_rows:
+            raise ValueError(
+                f"scoring={names[0]!r} is computed from the fit to all the rows and treats "
+                "them as independent, so it cannot respect groups or the splits of this cv. "
+                "Use scoring='auto' or a metric; AIC and BIC are still in the table. If "
+                "the rows are independent, leave out groups and cv."
+            )
+
     @property
     def scorers(self) -> dict[str, Callable[..., Any]]:
+        """The callables that are given the fit to all the rows."""
         return {
             key: entry
             for key, entry in self.entries.items()
-            if not isinstance(entry, str) and not isinstance(entry, Criterion)
+            if not isinstance(entry, str | Criterion | HeldOut)
         }
+
+    @property
+    def metrics(self) -> dict[str, Callable[..., Any]]:
+        return {k: e.scorer for k, e in self.entries.items() if isinstance(e, HeldOut)}
+
+    @property
+    def plain_scorers(self) -> list[str]:
+        """The keys of the `scorers` that this package did not make."""
+        return [key for key, entry in self.scorers.items() if not _is_ic_scorer(entry)]
+
+    @property
+    def score_key(self) -> str | None:
+        """The key of the metric that decides, and so gives ``score()``, if one does."""
+        key = self.deciding(list(self.entries)) if self.multimetric else "score"
+        return key if key in self.metrics else None
 
     def criteria(self) -> Iterator[Criterion]:
         """Every criterion that could be called on."""
         for entry in self.entries.values():
             if isinstance(entry, str):
-                yield from _DEFAULTS
+                yield from DEFAULTS
             elif isinstance(entry, Criterion):
                 yield entry
 
-    @property
-    def needs(self) -> Needs:
+    def request(
+        self,
+        resampling: Resampling,
+        params: Mapping[str, Mapping[str, Any]],
+        train_scores: bool,
+        raise_errors: bool,
+    ) -> Request:
+        """What to compute for each candidate. `params` holds each scorer's arguments."""
         criteria = list(self.criteria())
-        return Needs(
+        needs = Needs(
             frozenset(need for criterion in criteria for need in criterion.needs),
             any(criterion.uses_holdout for criterion in criteria),
+            each_fit=bool(self.metrics),
+            labels=bool(self.metrics) and train_scores,
+            dependent=None if resampling.is_exchangeable else resampling,
+        )
+        return Request(
+            needs,
+            resampling,
+            {
+                k: partial(scorer, **params.get(k, {}))
+                for k, scorer in self.scorers.items()
+            },
+            {
+                key: Metric(key, scorer, params.get(key, {}), resampling, raise_errors)
+                for key, scorer in self.metrics.items()
+            },
+            train_scores,
+            raise_errors=raise_errors,
+            likelihood_optional=not criteria,
         )
 
     def holdout_criterion(self, fits: FitSummary) -> Criterion | None:
         """The first criterion that reads the held-out deviance of these candidates."""
         resolved = (
-            _shared_default(fits) if isinstance(entry, str) else entry
+            shared_default(fits) if isinstance(entry, str) else entry
             for entry in self.entries.values()
         )
         return next(
@@ -165,7 +247,7 @@ class Scoring:
     def is_overruled(self, fits: FitSummary) -> bool:
         """Whether "auto" is asked for, and has given way to the held-out deviance."""
         is_asked = any(isinstance(entry, str) for entry in self.entries.values())
-        return is_asked and default_criterion(fits) != _shared_default(fits)
+        return is_asked and default_criterion(fits) != shared_default(fits)
 
     def deciding(self, keys: list[str]) -> str:
         """The key whose ranking fills `delta` and `weight`."""
@@ -218,6 +300,7 @@ class Scoring:
 
 
 def _score_rankings(outcome: Outcome) -> dict[str, Ranking]:
-    return {
-        name: by_score(column, outcome.fits) for name, column in outcome.scores.items()
+    fits = outcome.fits
+    return {name: by_score(column, fits) for name, column in outcome.scores.items()} | {
+        name: by_metric(column, fits) for name, column in outcome.estimates.items()
     }

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._evaluation import Outcome, Race
+from .._evaluation import Outcome, RefitHistory
 from .._evaluation.outcome import merge
 from .._fit.data import Data
 from .._fit.status import MAX_DF_PER_ROW
@@ -37,12 +37,11 @@ class Ledger:
         outcome = merge(
             [replace(outcome, fits=self.with_size(outcome.fits, masks.sum(axis=1)))]
         )
-        refitter, seed = (
-            SubsetRefitter(self.scorer, masks),
-            self.task.data.settings.seed,
+        task, refitter = self.task, SubsetRefitter(self.scorer, masks)
+        history = RefitHistory(
+            refitter, outcome.fits, task.request.resampling, task.progress.refitting
         )
-        race = Race(refitter, outcome.fits, seed, self.task.progress.refitting)
-        outcome = completed(outcome, race, self.task.scoring)
+        outcome = completed(outcome, history, task.scoring, task.request)
         outcome.fits.predictions[:] = None
         if len(self.masks):
             outcome = outcome.renumbered(outcome.indices, first=len(self.masks))
@@ -94,10 +93,12 @@ class Ledger:
             models[row] = self.scorer.fit(mask)
         return models[row], self.scorer.subset(mask)
 
-    def race_of(self, rows: Array) -> tuple[Race, Array]:
+    def history_of(self, rows: Array) -> tuple[RefitHistory, Array]:
         """Score some subsets again, and keep what their held-out predictions need."""
         refitter = SubsetRefitter(
             self.scorer, self.masks[rows], self.task.request.needs
         )
         fits = refitter.evaluation.fit_all(Progress()).fits
-        return Race(refitter, fits, self.task.data.settings.seed), np.arange(len(rows))
+        return RefitHistory(refitter, fits, self.task.request.resampling), np.arange(
+            len(rows)
+        )

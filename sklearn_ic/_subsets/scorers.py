@@ -10,35 +10,56 @@ from typing import Any
 
 import numpy as np
 from sklearn import get_config
-from sklearn.base import clone, is_classifier
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.preprocessing import StandardScaler
 
 from .._compat import cuts_rank_early
 from .._evaluation import Evaluation, Outcome
+from .._evaluation.full_fits import can_replay_full_fit, outcome_without_fit
 from .._evaluation.outcome import merge
+from .._evaluation.plan import Costs
 from .._evaluation.refits import Refitted
-from .._evaluation.splits import Split
 from .._fit.data import Data
 from .._fit.describe import complete
 from .._fit.fitting import fit, with_weights_as_params
 from .._fit.glm import GLM, Coefficients, as_glm, fit_glm
-from .._fit.registry import class_name, entry_of
+from .._fit.registry import class_name, declare, entry_of
 from .._fit.report import Needs, Report, basic_summary
 from .._fit.summary import FitSummary
 from .._linalg import Array
 from .._linalg.least_squares import SubsetFits, columns_of
+from .._linalg.left_out import Split
 from .._selection.base import MAX_CANDIDATES
 from .._selection.exploration import Task
 from ..families import Gaussian
 from ..rules._linear_model import describe_glm
 from ..rules._logistic import describe_logistic
 
+#: With a metric or dependent rows, a subset costs several fits or scorings.
+_AFFORDABLE_ON_SPLITS = 64
+
 
 def take_columns(X: Array, columns: Array) -> Array:
     """Estimators need a column, so the empty subset gets one of zeros."""
     return X[:, columns] if len(columns) else np.zeros((len(X), 1))
+
+
+class ColumnChooser(BaseEstimator):
+    """The first step of a subset's pipeline."""
+
+    def __init__(self, columns: Any = ()) -> None:
+        self.columns = columns
+
+    def fit(self, X: Array, y: Any = None) -> ColumnChooser:
+        return self
+
+    def transform(self, X: Array) -> Array:
+        return take_columns(X, self.columns)
+
+
+declare("sklearn_ic.ColumnChooser", sees_y=False, is_rowwise=True)
 
 
 class PlainScorer:
@@ -53,7 +74,13 @@ class PlainScorer:
         self, estimator: Any, data: Data, terms: Sequence[Array], task: Task
     ) -> None:
         self.estimator, self.data, self.terms, self.task = estimator, data, terms, task
-        self.needs = task.scoring.needs
+        # The held-out predictions that an average keeps are computed again for it.
+        is_asked = any(criterion.uses_holdout for criterion in task.scoring.criteria())
+        self.needs = task.request.needs._replace(
+            holdout=is_asked, holdout_predictions=False
+        )
+        if self.needs.each_fit or self.needs.dependent:
+            self.affordable = _AFFORDABLE_ON_SPLITS
 
     def columns(self, mask: Array) -> Array:
         return columns_of(self.terms, mask)
@@ -83,13 +110,12 @@ class PlainScorer:
         empty = {"model": self.unfitted(np.zeros(1, bool))}
         candidates = [
             {
-                "columns__kw_args": {"columns": self.columns(mask)},
+                "columns__columns": self.columns(mask),
                 **({} if mask.any() else empty),
             }
             for mask in masks
         ]
-        selector = FunctionTransformer(take_columns).set_output(transform="default")
-        pipeline = Pipeline([("columns", selector), ("model", self.estimator)])
+        pipeline = Pipeline([("columns", ColumnChooser()), ("model", self.estimator)])
         params = self.data.params
         if not get_config()["enable_metadata_routing"]:
             params = {f"model__{name}": value for name, value in params.items()}
@@ -111,7 +137,7 @@ class SubsetRefitter:
         self, scorer: PlainScorer, masks: Array, needs: Needs | None = None
     ) -> None:
         self.scorer, self.masks, self.needs = scorer, masks, needs or scorer.needs
-        self.size_groups = np.arange(len(masks))
+        self.costs = Costs.of(len(masks))
 
     @cached_property
     def evaluation(self) -> Evaluation:
@@ -178,7 +204,10 @@ class WarmGLMScorer(PlainScorer):
 
     def __init__(self, glm: GLM, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self.glm, self.affordable = glm, int(np.clip(2e7 / self.data.n_rows, 512, 4096))
+        # Newton steps are up to eight times as fast as fits.
+        self.glm, speed = glm, np.clip(2e7 / 512 / self.data.n_rows, 1, 8)
+        if not self.needs.dependent:
+            self.affordable = int(self.affordable * speed)
 
     def _solve(self, mask: Array, start: Array | None) -> tuple[Coefficients, Data]:
         data = self.subset(mask)
@@ -186,6 +215,7 @@ class WarmGLMScorer(PlainScorer):
 
     def score(self, masks: Array, centre: Array | None = None) -> Outcome:
         model, outcomes, eta = self.estimator, [], None
+        request = replace(self.task.request, needs=self.needs)
         describe = describe_logistic if self.glm.link == "logit" else describe_glm
         if centre is not None:
             eta = Coefficients.linear_predictor(*self._solve(centre, None))
@@ -194,9 +224,11 @@ class WarmGLMScorer(PlainScorer):
             coefficients, data = self._solve(mask, eta)
             eta = coefficients.linear_predictor(data) if centre is None else eta
             described = complete(describe(model, data, coefficients), model, data)
-            fits = Report(described, model).summary(self.needs)
+            one = outcome_without_fit(
+                np.array([index]), Report(described, model), request
+            )
             outcomes.append(
-                Outcome(np.array([index]), fits, perf_counter() - start, is_shared=True)
+                replace(one, fit_time=perf_counter() - start, is_shared=True)
             )
         outcome = merge(outcomes)
         self.task.progress(outcome)
@@ -210,21 +242,21 @@ def scorer_for(
     is_least_squares = class_name(estimator) == "LinearRegression"
     if is_least_squares and cuts_rank_early(estimator) and _is_ill_conditioned(data):
         estimator = clone(estimator).set_params(tol=1e-12)
-    arguments, settings, needs = (
-        (estimator, data, terms, task),
-        data.settings,
-        task.scoring.needs,
-    )
+    arguments, settings = (estimator, data, terms, task), data.settings
+    plain = PlainScorer(*arguments)
     if (
         not task.request.share_work
         or task.request.scorers
+        or not can_replay_full_fit(estimator, task.request)
         or (settings.df, settings.family) != ("auto", "auto")
         or type(estimator) in settings.user_rules
         or data.params.keys() - {"sample_weight"}
         or getattr(estimator, "positive", False)
     ):
-        return PlainScorer(*arguments)
-    if is_least_squares and not needs.holdout and set(needs.statistics) <= {"deviance"}:
+        return plain
+    needs = plain.needs
+    needs_rows = needs.holdout or needs.each_fit or set(needs.statistics) - {"deviance"}
+    if is_least_squares and not needs_rows:
         return LeastSquaresScorer(*arguments)
     link = entry_of(estimator).link
     # A low max_iter stops the estimator short of the optimum, perhaps on purpose.
@@ -232,7 +264,7 @@ def scorer_for(
         glm = as_glm(estimator, data)
         if glm and glm.is_complete:
             return WarmGLMScorer(glm, *arguments)
-    return PlainScorer(*arguments)
+    return plain
 
 
 def _is_ill_conditioned(data: Data) -> bool:

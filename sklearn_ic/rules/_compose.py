@@ -68,6 +68,7 @@ def _transformed_target(model: Any, data: Data) -> Description:
     return replace(
         inner,
         extra_df=inner.extra_df + n_shapes,
+        on_splits=None,  # the transform may have learnt from the test rows
         transform=TargetTransform(
             partial(_apply, forward), partial(_apply, inverse), slopes
         ),

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from .._fit.data import Data
 from .._fit.description import Description
@@ -17,7 +20,8 @@ from .._likelihood.target import Target
 from .._linalg import Array
 from .._linalg.design import Design
 from .._linalg.hat import EXACT_SPARSE_SIZE, Hat, is_too_large, linear_hat
-from .._linalg.spectrum import decompose
+from .._linalg.left_out import Split, left_out_predictions
+from .._linalg.spectrum import Spectrum, decompose
 from ..families import (
     AsymmetricLaplace,
     ExponentialFamily,
@@ -29,6 +33,8 @@ from ..families import (
 
 _ACTIVE = "the hat trace over the non-zero coefficients"
 _IDENTITY = always("identity")
+#: Those of Ridge that reach the optimum on dense data.
+DIRECT_SOLVERS = ("auto", "cholesky", "svd")
 
 
 def penalty_of(model: Any, data: Data) -> Penalty:
@@ -59,6 +65,22 @@ def smoother(hats: list[Hat], prediction: Any, capacity: float = 0.0) -> Descrip
         capacity=capacity,
         df_method="exact" if is_exact else "estimated",
     )
+
+
+def on_splits(
+    spectrum: Callable[[], Spectrum], target: Target, ridge: float
+) -> Callable[[Sequence[Split]], Array | None]:
+    """The closed form of a ridge fit's predictions on given splits."""
+
+    def predictions(splits: Sequence[Split]) -> Array | None:
+        try:
+            whole = spectrum()
+        except np.linalg.LinAlgError:  # an indefinite kernel
+            return None
+        ridges = np.array([ridge], float)
+        return left_out_predictions(whole, target.y, target.weights, ridges, splits)[0]
+
+    return predictions
 
 
 def describe_active(hats: list[Hat], coef: Array, prediction: Array) -> Description:
@@ -152,6 +174,11 @@ def _least_squares(model: Any, data: Data) -> Description:
             f"LinearRegression dropped {dropped} direction(s) of a badly scaled "
             "design, so this is not the least-squares fit. Scale the columns.",
         )
+    elif not model.positive and not sparse.issparse(data.matrix):
+        design = data.design(model.fit_intercept)
+        rank = round(described.df / n_outputs - model.fit_intercept)
+        spectrum = partial(decompose, design, 0.0, rank)
+        described.on_splits = on_splits(spectrum, data.target(model), 0.0)
     return described
 
 
@@ -178,6 +205,13 @@ def _ridge(model: Any, data: Data) -> Description:
 
     if not penalty.is_sparse:
         described.statistics = {"marginal": marginal}
+    is_direct = (
+        getattr(model, "solver", None) in DIRECT_SOLVERS and not penalty.is_sparse
+    )
+    if is_direct and np.size(penalty.ridge) == 1 and not sparse.issparse(data.matrix):
+        ridge = float(np.ravel(penalty.ridge)[0])
+        spectrum = partial(decompose, data.design(model.fit_intercept), ridge)
+        described.on_splits = on_splits(spectrum, data.target(model), ridge)
     return described
 
 

@@ -32,7 +32,7 @@ from .._likelihood.calibration import fit_slope, normalised, score_columns, soft
 from .._likelihood.target import Target
 from .._linalg import Array, multinomial
 from .._linalg.design import Design
-from .._linalg.hat import Hat, linear_hat, with_constant
+from .._linalg.hat import Hat, linear_hat, pseudo_inverse, with_constant
 from ._linear_model import penalty_of, ridge_penalty, sgd_penalty, tuned
 
 #: From a row's margin ``sign * score`` to minus the loss's slope, and its curvature.
@@ -90,6 +90,8 @@ class _OneVsRest:
             for values in (fit.intercept, penalty.ridge)
         )
         self.hats: list[Hat] = []
+        #: The part of each score's influence that is a free intercept's.
+        self.of_intercept: list[float] = []
         for coef, intercept, ridge, working in zip(
             coefs, intercepts, ridges, (curvature * factor).T, strict=True
         ):
@@ -100,6 +102,7 @@ class _OneVsRest:
                 X = with_constant(X, model.intercept_scaling * is_active)
             design = Design(X, data.weights * working, is_free)
             self.hats.append(linear_hat(design, float(ridge), data.settings.seed))
+            self.of_intercept.append(design.intercept / design.total)
         self.is_exact = all(hat.influence for hat in self.hats)
 
     @cached_property
@@ -110,17 +113,27 @@ class _OneVsRest:
     def leverage(self) -> Array:
         return self.influence * self.curvature * (self.target.counts > 0)[:, None]
 
-    def stepped(self, leverage: Array) -> Array:
-        return self.fitted - self.influence * self.gradient / (1 - leverage)
+    def stepped(self, leverage: Array, moves_intercept: bool = True) -> Array:
+        influence = self.influence - (
+            0 if moves_intercept else np.array(self.of_intercept)
+        )
+        return self.fitted - influence * self.gradient / (1 - leverage)
 
     @cached_property
-    def holdout(self) -> Array | None:
-        """The held-out scores, unless the step fails its diagnostic."""
+    def step_leverage(self) -> Array | None:
+        """None if the step fails its diagnostic."""
         if not self.is_exact:
             return None
         is_quadratic = self.loss is _squared_loss and not self.penalty.is_sparse
-        leverage = checked_leverage(self.leverage, is_exact=is_quadratic)
-        return None if leverage is None else self.stepped(leverage)
+        return checked_leverage(self.leverage, is_exact=is_quadratic)
+
+    @cached_property
+    def holdout(self) -> Array | None:
+        return None if self.step_leverage is None else self.stepped(self.step_leverage)
+
+    def holdout_for_ranking(self) -> Array:
+        assert self.step_leverage is not None
+        return self.stepped(self.step_leverage, moves_intercept=False)
 
     def describe(self, link: Callable[[Array], Array]) -> Description:
         described = Description(
@@ -133,6 +146,7 @@ class _OneVsRest:
             described.holdout = lambda: (
                 None if self.holdout is None else link(self.holdout)
             )
+            described.holdout_for_ranking = lambda: link(self.holdout_for_ranking())
         return _with_size(described, self.fit, self.penalty)
 
 
@@ -232,6 +246,16 @@ def _multinomial(
         holds = checked_leverage(leverage, is_exact=False) is not None
         return softmax(scores - step(), target) if holds else None
 
+    def holdout_for_ranking() -> Array:
+        """The step is ``A (g + w V step)``. An intercept alone has ``A = (sum w V)^+``."""
+        if not (model.fit_intercept and active.any()):
+            return softmax(scores - step() * active.any(), target)
+        weighted = p * (data.weights * factor)[:, None]
+        of_intercept = pseudo_inverse(np.diag(weighted.sum(axis=0)) - weighted.T @ p)[0]
+        centred = step() - np.sum(p * step(), axis=1, keepdims=True)
+        pull = gradient + weight[:, None] * p * centred
+        return softmax(scores - step() + pull @ of_intercept, target)
+
     def variance_along(direction: Array) -> Array:
         return np.sum(direction * hat.shift(direction, None), axis=1)
 
@@ -242,6 +266,7 @@ def _multinomial(
         described,
         df=hat.df,
         holdout=holdout,
+        holdout_for_ranking=holdout_for_ranking,
         holdout_method="one_step",
         statistics={
             "caution": lambda: _caution(scores - step(), variance_along, p, target),

@@ -59,6 +59,11 @@ def _joined(
     )
     if all(part.holdout or part.leverage for part in parts):
         joined.holdout = lambda: on_scale_of_y([report.holdout for report in reports])
+    for_ranking = [
+        part.holdout_for_ranking for part in parts if part.holdout_for_ranking
+    ]
+    if len(for_ranking) == len(parts):
+        joined.holdout_for_ranking = lambda: combine([part() for part in for_ranking])
     return joined
 
 

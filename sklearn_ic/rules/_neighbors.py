@@ -14,24 +14,34 @@ from .._fit.description import Density, Description
 from .._fit.registry import rule_for
 from .._fit.status import COLLAPSED, OK
 from .._likelihood.gaussians import rounding_variance
-from .._likelihood.target import Target
+from .._likelihood.target import Target, along_rows
 from .._linalg import Array
 
-#: The distances and indices of each training row's nearest rows, itself included.
+#: The distances and indices of each row's nearest training rows.
 Nearest = tuple[Array, Array]
 _SMOOTHER = {"df_source": "the smoother's trace", "holdout_source": "exact"}
 
 
-def _shares(model: Any, distances: Array) -> Array:
+def _weights(model: Any, distances: Array) -> Array:
     if callable(model.weights):
-        shares = np.asarray(model.weights(distances), dtype=float)
-    elif model.weights == "distance":
+        return np.asarray(model.weights(distances), dtype=float)
+    if model.weights == "distance":
         touching = distances == 0
         inverse = 1 / np.where(touching, 1, distances)
-        shares = np.where(touching.any(axis=1, keepdims=True), touching, inverse)
-    else:
-        shares = np.ones(distances.shape)
-    return shares / shares.sum(axis=1, keepdims=True)
+        return np.where(touching.any(axis=1, keepdims=True), touching, inverse)
+    return np.ones(distances.shape)
+
+
+def _shares(model: Any, distances: Array) -> Array:
+    weights = _weights(model, distances)
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def neighbour_means(model: Any, y: Array, nearest: Nearest) -> Array:
+    """It divides last, so that equal votes give exactly equal probabilities."""
+    weights = _weights(model, nearest[0])
+    totals = np.einsum("ij,ij...->i...", weights, y[nearest[1]])
+    return totals / along_rows(weights.sum(axis=1), totals)
 
 
 def describe_neighbours(
@@ -47,11 +57,11 @@ def describe_neighbours(
         other = one_more[1] != itself
         other[other.all(axis=1), -1] = False  # hidden behind its own duplicates
         distances, rows = (part[other].reshape(len(itself), -1) for part in one_more)
-        return np.einsum("ij,ij...->i...", _shares(model, distances), target.y[rows])
+        return neighbour_means(model, target.y, (distances, rows))
 
     return Description(
         df=target.n_free * float(shares[nearest[1] == itself].sum()),
-        prediction=np.einsum("ij,ij...->i...", shares, target.y[nearest[1]]),
+        prediction=neighbour_means(model, target.y, nearest),
         holdout=holdout,
         capacity=np.inf,
     )

@@ -21,3 +21,4 @@ declare(
 )
 declare("TargetEncoder", "NeighborhoodComponentsAnalysis", "PLSSVD", sees_y=True)
 declare("VarianceThreshold", "Birch", sees_y=False)
+declare("PolynomialFeatures", "Normalizer", "Binarizer", is_rowwise=True)

@@ -167,7 +167,7 @@ class ElasticNetPath(Path):
         coefs, intercepts, _ = _solve(job)
         return list(coefs @ check_array(X).T + intercepts[:, None])
 
-    def describe(self, job: Job, needs: Needs | None) -> Iterator[Described]:
+    def describe(self, job: Job, needs: Needs) -> Iterator[Described]:
         coefs, intercepts, has_converged = _solve(job)
         design = job.data.design(job.model.fit_intercept)
         hats = _ActiveHats(design, coefs != 0)

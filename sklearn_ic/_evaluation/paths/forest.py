@@ -22,7 +22,7 @@ class ForestPath(SizePath):
         means = {size: total / size for size, total in totals if size in sizes}
         return [means[size] for size in job.values]
 
-    def describe(self, job: Job, needs: Needs | None) -> Iterator[Described]:
+    def describe(self, job: Job, needs: Needs) -> Iterator[Described]:
         if not job.model.bootstrap:
             yield from super().describe(job, needs)
             return

@@ -18,6 +18,7 @@ from ..._fit.report import Needs
 from ..._fit.summary import FitSummary
 from ..._likelihood.target import Target
 from ..._linalg import Array
+from ..._metrics import Responses
 
 
 class Declined(Exception):
@@ -63,11 +64,13 @@ Described = tuple[Sequence[int], Description | FitSummary]
 
 
 class Path:
-    """A subclass implements `predict`, `describe`, or both."""
+    """A subclass implements `predict` or `respond`, `describe`, or both."""
 
     parameter: str
     #: Whether the largest model contains the others, so that they cost almost nothing.
     is_nested = False
+    #: Whether it is a linear smoother, whose values all cost about as much as one.
+    is_smoother = False
     takes_weights = True
 
     def accepts(self, value: Any) -> bool:
@@ -77,8 +80,17 @@ class Path:
         """Each value's output for the rows X, with the columns of `target`."""
         raise Declined
 
-    def describe(self, job: Job, needs: Needs | None) -> Iterator[Described]:
-        """Describe each value's fit. Given `needs`, a path may summarise many at once."""
+    def respond(
+        self, job: Job, X: Any, target: Target
+    ) -> list[tuple[Array, Responses]]:
+        """The same, each with what a scorer is to be given."""
+        return [
+            (output, Responses.of_predictions(job.model, output, target))
+            for output in self.predict(job, X, target)
+        ]
+
+    def describe(self, job: Job, needs: Needs) -> Iterator[Described]:
+        """Describe each value's fit, or summarise many at once if `needs` allows."""
         outputs = self.predict(job, job.data.X, job.data.target(job.model))
         for position, output in enumerate(outputs):
             yield [position], Description(prediction=output)

@@ -66,7 +66,7 @@ class PruningPath(Path):
         reached = nodes.model.apply(X)
         return [nodes.values[nodes.leaves_at(alpha)[reached]] for alpha in job.values]
 
-    def describe(self, job: Job, needs: Needs | None) -> Iterator[Described]:
+    def describe(self, job: Job, needs: Needs) -> Iterator[Described]:
         target = job.data.target(job.model)
         nodes = _Nodes(job, target)
         reached = nodes.model.apply(job.data.X)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -19,15 +19,18 @@ from ..._likelihood.target import Target, along_rows
 from ..._linalg import Array, krylov
 from ..._linalg.design import Design
 from ..._linalg.hat import Hat, is_too_large
+from ..._linalg.left_out import Split, left_out_predictions
 from ..._linalg.spectrum import Spectrum, decompose, decompose_kernel, weighted_kernel
 from ...families import Gaussian
-from ...rules._kernel_ridge import training_kernel
-from ...rules._linear_model import marginal_deviance, smoother
+from ...rules._kernel_ridge import kernel_between
+from ...rules._linear_model import DIRECT_SOLVERS, marginal_deviance, smoother
 from .protocol import Declined, Described, Job, Path, declining_on, serve
 
 #: The statistics that take each candidate's own rows.
 _BY_ROW = {"marginal", "pearson", "score_trace"}
 _AT_ONCE = 128
+#: Where every row's prediction is needed, this many are held at a time.
+_MAX_PREDICTIONS = 10_000_000
 
 
 class _Smoother:
@@ -42,16 +45,21 @@ class _Smoother:
     def on_axes(self, ridge: float) -> Array:
         return self.projected * along_rows(self.spectrum.inverse(ridge), self.projected)
 
-    def describe(
-        self, job: Job, needs: Needs | None, capacity: float
-    ) -> Iterator[Described]:
+    def describe(self, job: Job, needs: Needs, capacity: float) -> Iterator[Described]:
         ridges = np.array(job.values, dtype=float)
         is_plain = job.data.settings.family == "auto" and self.y.ndim == 1
-        if needs and (needs.holdout_predictions or _BY_ROW & set(needs.statistics)):
-            is_plain = False
-        for start in range(0, len(ridges), _AT_ONCE):
-            positions = range(start, min(start + _AT_ONCE, len(ridges)))
-            if needs and is_plain:
+        is_plain &= not (
+            needs.holdout_predictions
+            or needs.each_fit
+            or needs.dependent
+            or _BY_ROW & set(needs.statistics)
+        )
+        size = (
+            _AT_ONCE if is_plain else min(_MAX_PREDICTIONS // self.y.size + 1, _AT_ONCE)
+        )
+        for start in range(0, len(ridges), size):
+            positions = range(start, min(start + size, len(ridges)))
+            if is_plain:
                 yield positions, self._summary(ridges[positions], capacity, needs)
                 continue
             descriptions = self._descriptions(ridges[positions], capacity)
@@ -94,28 +102,48 @@ class _Smoother:
         )
 
     def _descriptions(self, ridges: Array, capacity: float) -> Iterator[Description]:
-        z = np.vstack([block for _, block in self.spectrum.blocks()])
-        squares = z * z
-        for ridge in ridges:
-            influence = (
-                squares @ self.spectrum.inverse(ridge)
-                + self.spectrum.intercept_influence
+        spectrum, target, inverse = (
+            self.spectrum,
+            self.target,
+            self.spectrum.inverse(ridges),
+        )
+        on_axes = np.stack([self.on_axes(ridge) for ridge in ridges], axis=1)
+        predictions = np.empty((len(ridges), *self.y.shape))
+        influences = np.empty((len(ridges), len(self.y)))
+        for rows, z in spectrum.blocks():
+            predictions[:, rows] = (
+                np.tensordot(z, on_axes, 1).swapaxes(0, 1) + self.centre
             )
-            hat = Hat(self.spectrum.df(ridge), influence.copy)
-            prediction = z @ self.on_axes(ridge) + self.centre
+            influences[:, rows] = (
+                inverse.T @ np.square(z).T + spectrum.intercept_influence
+            )
+
+        @cache
+        def left_out(splits: tuple[Split, ...]) -> list[Array | None]:
+            return left_out_predictions(
+                spectrum, target.y, target.weights, ridges, splits
+            )
+
+        def on_splits(position: int, splits: Sequence[Split]) -> Array | None:
+            return left_out(tuple(splits))[position]
+
+        for position, ridge in enumerate(ridges):
+            hat = Hat(spectrum.df(ridge), influences[position].copy)
+            prediction = predictions[position].copy()
             described = smoother([hat] * self.target.n_outputs, prediction, capacity)
             log_det = self.spectrum.log_determinant(ridge)
             marginal = partial(
                 marginal_deviance, self.target, prediction, self.centre, log_det
             )
             described.statistics = {"marginal": marginal}
+            described.on_splits = partial(on_splits, position)
             yield described
 
 
 def _design(job: Job) -> Design:
     job.check()
     model, design = job.model, job.data.design(job.model.fit_intercept)
-    exact = ("auto", "sparse_cg") if design.is_sparse else ("auto", "cholesky", "svd")
+    exact = ("auto", "sparse_cg") if design.is_sparse else DIRECT_SOLVERS
     if model.positive or model.solver not in exact:
         raise Declined
     return design
@@ -145,7 +173,7 @@ def _sparse_hats(design: Design, ridges: Array, seed: int) -> list[Hat]:
 
 
 class RidgePath(Path):
-    parameter = "alpha"
+    parameter, is_smoother = "alpha", True
 
     def predict(self, job: Job, X: Any, target: Target) -> list[Array]:
         design, train = _design(job), job.data.target(job.model)
@@ -154,17 +182,19 @@ class RidgePath(Path):
         else:
             fit = _Smoother(decompose(design, min(job.values)), train)
             coefs = (fit.spectrum.coefficients(fit.on_axes(a)) for a in job.values)
-        X, centre = check_array(X, accept_sparse="csr"), train.mean * design.intercept
+        with declining_on(TypeError, ValueError):
+            X = check_array(X, accept_sparse="csr")
+        centre = train.mean * design.intercept
         return [X @ coef - design.mean @ coef + centre for coef in coefs]
 
-    def describe(self, job: Job, needs: Needs | None) -> Iterator[Described]:
+    def describe(self, job: Job, needs: Needs) -> Iterator[Described]:
         design, target = _design(job), job.data.target(job.model)
         capacity = design.n_columns + 1
         if not design.is_sparse:
             fit = _Smoother(decompose(design, min(job.values)), target)
             yield from fit.describe(job, needs, capacity)
             return
-        if needs and "marginal" in needs.statistics:
+        if "marginal" in needs.statistics:
             raise Declined
         hats = _sparse_hats(design, np.array(job.values, float), job.data.settings.seed)
         for position, coef in enumerate(_sparse_coefficients(job, design)):
@@ -172,19 +202,32 @@ class RidgePath(Path):
             yield [position], smoother([hats[position]], prediction, capacity)
 
 
-class KernelRidgePath(Path):
-    parameter = "alpha"
+def _kernel(job: Job) -> Array:
+    """``W^(1/2) K W^(1/2)``. The estimator itself refuses a kernel of the wrong shape."""
+    job.check()
+    with declining_on(ValueError):
+        kernel = weighted_kernel(kernel_between(job.model, job.data), job.data.weights)
+    if min(job.values) < 1e-11 * kernel.trace():
+        raise Declined  # the answer then rests on eigenvalues that are round-off
+    return kernel
 
-    def describe(self, job: Job, needs: Needs | None) -> Iterator[Described]:
-        job.check()
-        model, data = job.model, job.data
-        # The estimator refuses a kernel of the wrong shape, and solves an indefinite one.
-        with declining_on(ValueError):
-            kernel = weighted_kernel(training_kernel(model, data), data.weights)
-            if min(job.values) < 1e-11 * kernel.trace():
-                raise Declined  # the answer then rests on eigenvalues that are round-off
-            spectrum = decompose_kernel(kernel, data.weights)
-        return _Smoother(spectrum, data.target(model)).describe(job, needs, np.inf)
+
+class KernelRidgePath(Path):
+    parameter, is_smoother = "alpha", True
+
+    def predict(self, job: Job, X: Any, target: Target) -> list[Array]:
+        values, vectors = np.linalg.eigh(_kernel(job))
+        vectors *= np.sqrt(job.data.weights)[:, None]
+        with declining_on(TypeError, ValueError):
+            across = kernel_between(job.model, job.data, X) @ vectors
+        projected = vectors.T @ job.data.target(job.model).y
+        return [across / (values + alpha) @ projected for alpha in job.values]
+
+    def describe(self, job: Job, needs: Needs) -> Iterator[Described]:
+        with declining_on(ValueError):  # the estimator solves an indefinite kernel
+            spectrum = decompose_kernel(_kernel(job), job.data.weights)
+        fit = _Smoother(spectrum, job.data.target(job.model))
+        return fit.describe(job, needs, np.inf)
 
 
 serve(RidgePath(), "Ridge")

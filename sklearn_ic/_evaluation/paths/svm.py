@@ -10,14 +10,16 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import is_classifier
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.utils import check_array
 
 from ..._fit.describe import describe
-from ..._fit.predictions import output
+from ..._fit.predictions import output_from
 from ..._fit.report import Needs
 from ..._likelihood.target import Target
 from ..._linalg import Array
+from ..._metrics import Responses
 from .protocol import Declined, Described, Job, Path, declining_on, serve
 
 #: The matrix then takes about the 200 MB of libsvm's own cache.
@@ -60,12 +62,18 @@ def _kernel(job: Job, X: Any = None) -> Array:
 class KernelPath(Path):
     parameter = "C"
 
-    def predict(self, job: Job, X: Any, target: Target) -> list[Array]:
+    def respond(
+        self, job: Job, X: Any, target: Target
+    ) -> list[tuple[Array, Responses]]:
+        """From real fits: an SVC's labels need not follow its scores or probabilities."""
         data, across = job.data.changed(X=_kernel(job)), _kernel(job, X)
         fits = (job.fit(data, kernel="precomputed", C=C) for C in job.values)
-        return [output(model, across, target) for model in fits]
+        answers = (Responses.of_fit(model, across, target) for model in fits)
+        return [(output_from(a.respond, a.model, target), a) for a in answers]
 
-    def describe(self, job: Job, needs: Needs | None) -> Iterator[Described]:
+    def describe(self, job: Job, needs: Needs) -> Iterator[Described]:
+        if needs.labels and is_classifier(job.model):
+            raise Declined
         data = job.data.changed(X=_kernel(job))
         if not np.isfinite(data.X).all():
             raise Declined

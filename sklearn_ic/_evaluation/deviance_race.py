@@ -1,0 +1,73 @@
+"""The race on the held-out deviance."""
+
+from __future__ import annotations
+
+from functools import cache
+
+import numpy as np
+
+from .._fit.likelihood import mean_and_error
+from .._fit.losses import common_families
+from .._linalg import Array
+from .history import RefitHistory
+from .race import ROUNDS_PER_ENTRANT, Gap, Race
+
+#: A standard error of this much deviance a row is a tenth of the squared error.
+COSTLY_ERROR = 0.1
+
+
+class DevianceRace(Race):
+    """The loss is the deviance a row, plus each candidate's known penalty."""
+
+    def __init__(
+        self, history: RefitHistory, entrants: list[int], penalties: Array
+    ) -> None:
+        super().__init__(history, entrants)
+        fits = history.fits
+        self._target = fits.predictions[entrants[0]].target
+        self._penalties, self._unit_loss = penalties, 1 / self._target.n_obs
+        families = common_families([fits.predictions[i].family for i in entrants])
+        history.families = dict(zip(entrants, families, strict=True))
+        self._deviances = cache(self._penalised_deviances)
+        if self.resampling.is_exchangeable:
+            self.rounds_per_entrant = ROUNDS_PER_ENTRANT
+
+    def _penalised_deviances(self, index: int, n_splits: int) -> Array:
+        history, rows = self.history, self.resampling.rows(n_splits)
+        deviances = history.fits.predictions[index].deviances(
+            rows, history.holdout(index, n_splits), history.families[index]
+        )
+        return deviances + self._penalties[index] / self._target.n_obs
+
+    def mean_loss(self, index: int, n_splits: int) -> float:
+        counts = self._target.counts[self.resampling.rows(n_splits)]
+        return mean_and_error(self._deviances(index, n_splits), counts)[0]
+
+    def gap(self, index: int, leader: int, n_splits: int) -> Gap:
+        rows = self.resampling.rows(n_splits)
+        gaps = self._deviances(index, n_splits) - self._deviances(leader, n_splits)
+        counts = self._target.counts[rows]
+        if self.resampling.is_exchangeable:
+            mean, error = mean_and_error(gaps, counts)
+            # A row that is predicted twice is still one row.
+            return Gap(mean, error * np.sqrt(self.resampling.overlap(n_splits)))
+        clusters = self.resampling.clusters[rows]
+        sizes, totals = (np.bincount(clusters, w) for w in (counts, counts * gaps))
+        used = sizes > 0
+        mean, error = mean_and_error(totals[used] / sizes[used], sizes[used])
+        return Gap(mean, error if used.sum() > 1 else np.nan, used.sum())
+
+    def _last_two_go_on(self, leader: int, rival: int, n_splits: int) -> bool:
+        """Also after the first pass, while a wrong choice between them could be costly."""
+        return (
+            super()._last_two_go_on(leader, rival, n_splits)
+            or self.gap(rival, leader, n_splits).standard_error > COSTLY_ERROR
+        )
+
+    def deviances(self) -> dict[int, float]:
+        """Each entrant's held-out deviance, on the scale of all n observations."""
+        entrants = [i for i in self.entrants if i not in self.history.errors]
+        return {
+            index: self._target.n_obs * loss - self._penalties[index]
+            for index, loss in (self.losses(entrants) if entrants else {}).items()
+        }

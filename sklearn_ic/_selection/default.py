@@ -1,0 +1,32 @@
+"""What ``scoring="auto"`` means for some candidates."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .._fit.status import Tier
+from .._fit.summary import FitSummary
+from ..criteria import BIC, BY_NAME, LOO, AICcLOO, CautiousLOO, Criterion
+from .ranking import by_criterion
+
+DEFAULTS = (AICcLOO(), CautiousLOO(), LOO(), BIC())
+
+
+def shared_default(fits: FitSummary) -> Criterion:
+    names = set(fits.default_criterion[fits.is_scored])
+    return BY_NAME[names.pop()] if len(names) == 1 else LOO()
+
+
+def default_criterion(fits: FitSummary) -> Criterion:
+    """The one criterion that ``scoring="auto"`` uses across these candidates."""
+    criterion = shared_default(fits)
+    if criterion in (LOO(), BIC()):
+        return criterion
+    blended, plain = by_criterion(criterion, fits), by_criterion(LOO(), fits)
+    if blended.tier.min() > Tier.ELIGIBLE or np.isinf(blended.values[blended.best]):
+        return LOO()
+    # With little noise the best fit uses most of the rows, which the blend forbids. The
+    # held-out deviance, whose noise is about 2 sqrt(n), then overrules it.
+    overrules = plain.delta()[blended.best] > 4 * np.sqrt(fits.n_obs[blended.best])
+    overrules &= fits.df[plain.best] > fits.df[blended.best]
+    return LOO() if overrules else criterion
