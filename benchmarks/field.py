@@ -1,7 +1,8 @@
 """How well the default chooses in the searches that people mostly run.
 
 Each family is judged on the metric that its users name. The peer, 5-fold
-GridSearchCV, is given that metric; ICSearchCV is not.
+GridSearchCV, is given that metric. ICSearchCV runs once with its default scoring, and
+once with the metric and cv=5.
 
     python benchmarks/field.py            # the tables that played no part in the design
     python benchmarks/field.py --design   # the other tables
@@ -17,9 +18,10 @@ import tables
 from joblib import Parallel, delayed
 from lightgbm import LGBMClassifier, LGBMRegressor
 from peer import peer
-from regret import Family, cells, regret, report, speed_ratio
+from regret import Family, cells, regret, report, speed_ratios
 from sklearn import ensemble
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import Pipeline
@@ -123,12 +125,27 @@ def run_cell(name, family, table, n, seed):
     warnings.simplefilter("ignore")
     losses = peer(*family.search, table, n, seed, N_TEST, False)
     X, y, *_ = tables.draw(table, n, seed, N_TEST)
-    search = sklearn_ic.ICSearchCV(family.estimator, family.grid).fit(X, y)
-    return {
-        "family": name,
-        "GridSearchCV": regret(losses.best, losses),
-        "auto": regret(losses.candidates[search.best_index_], losses),
-    }
+    row = {"family": name, "GridSearchCV": regret(losses.best, losses)}
+    for method, options in family.methods.items():
+        search = sklearn_ic.ICSearchCV(family.estimator, family.grid, **options)
+        row[method] = regret(losses.candidates[search.fit(X, y).best_index_], losses)
+    # The peer's estimate for our winner by the metric, on rows in a random order.
+    scores = cross_val_score(search.best_estimator_, X, y, scoring=family.metric)
+    error = max(scores.std(ddof=1) / np.sqrt(5), 1e-12)
+    return row | {"gap": (search.best_score_ - scores.mean()) / error}
+
+
+def report_all(title, rows):
+    report(title, rows.drop(columns="gap"))
+    print(
+        "\nbest_score_ minus the peer's estimate for that candidate, in its standard errors:"
+    )
+    print("\n| family | median | share within 2 |\n|---|--:|--:|")
+    for name, gaps in [
+        *rows.groupby("family", sort=False)["gap"],
+        ("all", rows["gap"]),
+    ]:
+        print(f"| {name} | {gaps.median():.2f} | {np.mean(gaps.abs() <= 2):.0%} |")
 
 
 def main():
@@ -139,13 +156,16 @@ def main():
     args = parser.parse_args()
     chosen = DESIGN if args.design else UNSEEN
     if args.times:
-        print("| family | times as fast at 1,000 rows |\n|---|--:|")
+        print(
+            "At 1,000 rows, times as fast:\n\n| family | auto | metric |\n|---|--:|--:|"
+        )
         for name, family in chosen.items():
-            print(f"| {name} | {speed_ratio(family, 1000):.1f}x |", flush=True)
+            ratios = speed_ratios(family, 1000, family.methods.values())
+            print(f"| {name} |", *(f"{ratio:.1f}x |" for ratio in ratios), flush=True)
         return
     jobs = (delayed(run_cell)(*cell) for cell in cells(chosen, (250, 1000)))
     rows = pd.DataFrame(Parallel(args.jobs)(jobs))
-    report("Design tables" if args.design else "Unseen tables", rows)
+    report_all("Design tables" if args.design else "Unseen tables", rows)
 
 
 if __name__ == "__main__":

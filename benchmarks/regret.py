@@ -22,6 +22,11 @@ class Family(NamedTuple):
     def search(self):
         return self.estimator, self.grid, self.metric
 
+    @property
+    def methods(self):
+        """The arguments of our two searches."""
+        return {"auto": {}, "metric": {"scoring": self.metric, "cv": 5}}
+
     def tables_with(self, n):
         """The tables that have n rows to train on, and at least 100 to test on."""
         return [name for name in self.tables if len(tables.load(name)[1]) >= n + 100]
@@ -40,21 +45,24 @@ def regret(test_losses, peer):
     return float(np.mean(100 * np.log(test_losses / peer.candidates.min())))
 
 
-def speed_ratio(family, n):
+def speed_ratios(family, n, methods=({},)):
     """The peer's time over ours, through fit, summed over the first three tables."""
     warnings.simplefilter("ignore")
-    spent = np.zeros(2)
+    spent = np.zeros(1 + len(methods))
     for table in family.tables_with(n)[:3]:
         X, y, *_ = tables.draw(table, n, 0)
         searches = (
             GridSearchCV(family.estimator, family.grid, scoring=family.metric),
-            sklearn_ic.ICSearchCV(family.estimator, family.grid),
+            *(
+                sklearn_ic.ICSearchCV(family.estimator, family.grid, **m)
+                for m in methods
+            ),
         )
         for position, search in enumerate(searches):
             start = perf_counter()
             search.fit(X, y)
             spent[position] += perf_counter() - start
-    return spent[0] / spent[1]
+    return spent[0] / spent[1:]
 
 
 def report(title, rows):

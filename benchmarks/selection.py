@@ -18,7 +18,7 @@ import pandas as pd
 import tables
 from joblib import Parallel, delayed
 from peer import peer, test_loss
-from regret import Family, cells, regret, report, speed_ratio
+from regret import Family, cells, regret, report, speed_ratios
 from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Lasso, LogisticRegression, PoissonRegressor, Ridge
@@ -121,7 +121,7 @@ def run_cell(name, family, table, n, seed):
 def report_times():
     print("| family | 40 rows | 100 rows | 250 rows |\n|---|--:|--:|--:|")
     for name, family in FAMILIES.items():
-        print(f"| {name} |", *(f"{speed_ratio(family, n):.1f}x |" for n in SIZES))
+        print(f"| {name} |", *(f"{speed_ratios(family, n)[0]:.1f}x |" for n in SIZES))
 
 
 def main():

@@ -30,7 +30,7 @@ from sklearn.decomposition import PCA
 from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.mixture import GaussianMixture
-from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
+from sklearn.model_selection import GridSearchCV, GroupKFold, RandomizedSearchCV
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, normalize
@@ -106,6 +106,21 @@ def grid_row(data, model, grid, target=None, scoring="auto", **peers):
 def ridge(n, p):
     return grid_row(
         table(n, p), linear.Ridge(), {"alpha": RIDGES}, RidgeCV=linear.RidgeCV(RIDGES)
+    )
+
+
+def ridge_by_error(n_groups=None, cv=None):
+    """With groups the peer has five folds of them, whether or not we are given that cv."""
+    shape, X, y = table(20_000, 200)
+    search = linear.Ridge(), {"alpha": RIDGES}
+    params = {"groups": np.arange(len(y)) % n_groups} if n_groups else {}
+    scoring, folds = "neg_mean_absolute_error", GroupKFold() if n_groups else None
+    ours = ic.ICSearchCV(*search, scoring=scoring, cv=cv)
+    peer = GridSearchCV(*search, scoring=scoring, cv=folds)
+    return (
+        shape,
+        partial(ours.fit, X, y, **params),
+        {"GridSearchCV": partial(peer.fit, X, y, **params)},
     )
 
 
@@ -316,6 +331,11 @@ def rows(folder):
         "ridge, tall": lambda: ridge(20_000, 200),
         "ridge, small": lambda: ridge(200, 20),
         "ridge, wide": lambda: ridge(500, 3000),
+        "ridge by absolute error": ridge_by_error,
+        "ridge by absolute error, 500 groups": partial(ridge_by_error, 500),
+        "ridge by absolute error, GroupKFold": partial(
+            ridge_by_error, 500, GroupKFold()
+        ),
         "scaler, then ridge": lambda: grid_row(
             table(5000, 50), scaled, {"ridge__alpha": RIDGES}
         ),

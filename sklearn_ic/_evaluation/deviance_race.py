@@ -10,7 +10,7 @@ from .._fit.likelihood import mean_and_error
 from .._fit.losses import common_families
 from .._linalg import Array
 from .history import RefitHistory
-from .race import ROUNDS_PER_ENTRANT, Gap, Race
+from .race import Gap, Race
 
 #: A standard error of this much deviance a row is a tenth of the squared error.
 COSTLY_ERROR = 0.1
@@ -29,8 +29,7 @@ class DevianceRace(Race):
         families = common_families([fits.predictions[i].family for i in entrants])
         history.families = dict(zip(entrants, families, strict=True))
         self._deviances = cache(self._penalised_deviances)
-        if self.resampling.is_exchangeable:
-            self.rounds_per_entrant = ROUNDS_PER_ENTRANT
+        self.is_noisy = not self.resampling.is_exchangeable
 
     def _penalised_deviances(self, index: int, n_splits: int) -> Array:
         history, rows = self.history, self.resampling.rows(n_splits)

@@ -161,6 +161,9 @@ def _closed_estimates(report: Report, request: Request) -> dict[str, Estimate]:
     metrics = [
         m for m in request.metrics.values() if not m.needs_real_fit(report.model)
     ]
+    if target.classes and report.described.holdout_method == "out_of_bag":
+        # A third of the members give more extreme probabilities than all of them do.
+        metrics = [metric for metric in metrics if metric.traits.is_ordinal]
     if not metrics or request.scores_training_splits:
         return {}
     values = report.without_whole_rows(resampling)

@@ -21,6 +21,7 @@ class MetricRace(Race):
         self.name = name
         self.rounds = self.rounds[self.rounds <= self.resampling.n_folds]
         self._estimate, self._brier = cache(self._of_splits), cache(self._brier_score)
+        self._rarest = cache(self._size_of_rarest_class)
 
     def _scores(self, index: int, n_splits: int) -> list[Score]:
         refits = self.history.refits[index][:n_splits]
@@ -47,7 +48,15 @@ class MetricRace(Race):
         rival, best = (self._estimate(i, n_splits) for i in (index, leader))
         error = float(np.linalg.norm(rival.terms - best.terms))
         mean = self.mean_loss(index, n_splits) - self.mean_loss(leader, n_splits)
-        return Gap(mean, error, best.n_clusters)
+        return Gap(mean, error, min(best.n_clusters, self._rarest(n_splits)))
+
+    def _size_of_rarest_class(self, n_splits: int) -> float:
+        """A metric such as AUC or recall rests on these rows, however many others there are."""
+        target = self.resampling.target
+        if not target.classes:
+            return np.inf
+        sizes = target.y[np.unique(self.resampling.rows(n_splits))].sum(axis=0)
+        return float(sizes[sizes > 0].min())
 
     def _tie_breaks(self, indices: list[int], n_splits: int) -> dict[int, float]:
         """The Brier score of each candidate whose mean is also another's."""

@@ -18,8 +18,7 @@ from .._linalg import Array
 from .history import RefitHistory
 
 MAX_STANDARD_ERRORS = 2.0
-#: The budget in rounds an entrant: for the deviance of exchangeable rows, and for a
-#: metric or dependent rows, where one round tells less.
+#: The budget of a race, and of a noisy one.
 ROUNDS_PER_ENTRANT, ROUNDS_PER_NOISY_ENTRANT = 2, 3
 
 
@@ -42,7 +41,8 @@ class Gap(NamedTuple):
 class Race(ABC):
     """A subclass says what the loss is."""
 
-    rounds_per_entrant = ROUNDS_PER_NOISY_ENTRANT
+    #: False only for the deviance of exchangeable rows, where one round tells most.
+    is_noisy = True
     #: The loss below which differences are measured absolutely, not relatively.
     _unit_loss = 1e-300
 
@@ -70,7 +70,8 @@ class Race(ABC):
 
     def run(self, alive: list[int]) -> None:
         """Race these of the entrants. The others get the first round only."""
-        history, budget = self.history, self.rounds_per_entrant * len(alive)
+        each = ROUNDS_PER_NOISY_ENTRANT if self.is_noisy else ROUNDS_PER_ENTRANT
+        history, budget = self.history, each * len(alive)
         if not self.resampling.is_exchangeable:
             is_free = history.refitter.costs.is_smoother
             history.refit([i for i in alive if is_free[i]], self.resampling.n_folds)

@@ -41,10 +41,11 @@ def _raced(
             np.setdiff1d(group, list(history.errors)).astype(int) for group in groups
         )
         teams = {int(team[best_of(team)]): team for team in left if len(team)}
-        if not history.resampling.is_exchangeable:  # they keep their exact scores
-            history.refit(teams, history.resampling.n_folds)
         alive = sorted([*refitted, *teams])
         race = race_of(alive)
+        # Where one round tells little, a whole team's scores must not rest on it.
+        if race.is_noisy:
+            history.refit(teams, history.resampling.n_folds)
         race.run(alive)
         if not teams.keys() & history.errors.keys():
             return race, teams
