@@ -16,7 +16,8 @@ from .._fit.pipelines import after_steps, assembled
 from .._fit.report import Report
 from .._fit.summary import FitSummary, unscored
 from .._linalg import Array
-from .._metrics import Estimate, Responses, brier_score, call_scorer
+from .._metrics import Estimate, Responses, brier_score
+from .._metrics.scorers import call_scorer
 from ..exceptions import UnsupportedEstimatorError
 from .outcome import Outcome, Request, failure_reason, merge
 from .paths import Declined, declining_on, job_for

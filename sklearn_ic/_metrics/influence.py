@@ -43,21 +43,20 @@ class Sample(NamedTuple):
     def probabilities(self) -> Array:
         return np.asarray(self.responses.predict_proba(self.positions), dtype=float)
 
-    @property
-    def class_scores(self) -> Array:
+    def class_scores(self, reads_scores: bool) -> Array:
         """What ranks the rows within each class; for two classes, the second only."""
-        if self.y.shape[1] == 2 and hasattr(self.responses, "decision_function"):
-            return self.responses.decision_function(self.positions).reshape(-1, 1)
-        if hasattr(self.responses, "predict_proba"):
-            return self.probabilities[:, int(self.y.shape[1] == 2) :]
-        return self.responses.decision_function(self.positions)
+        if reads_scores and hasattr(self.responses, "decision_function"):
+            return self.responses.decision_function(self.positions).reshape(
+                len(self.y), -1
+            )
+        return self.probabilities[:, int(self.y.shape[1] == 2) :]
 
 
 Formula = Callable[[Sample], Linearised]
 
 
 def _ratios(a: Array, b: Array, w: Array, shares: Array | None = None) -> Linearised:
-    """``sum_k c_k R_k`` with ``R_k = sum w a_k / sum w b_k``, and equal c by default.
+    """``sum_k c_k R_k`` with ``R_k = sum w a_k / sum w b_k``; c is `shares`, or equal.
 
     A row's term is ``sum_k c_k w (a_k - R_k b_k) / sum w b_k``. As in scikit-learn,
     0 / 0 is 0.
@@ -65,13 +64,16 @@ def _ratios(a: Array, b: Array, w: Array, shares: Array | None = None) -> Linear
     totals = w @ b
     totals = np.where(totals > 0, totals, np.inf)
     ratios = w @ a / totals
-    shares = np.full(len(ratios), 1 / len(ratios)) if shares is None else shares
-    return float(shares @ ratios), w * ((a - ratios * b) @ (shares / totals))
+    shares = np.ones(len(ratios)) if shares is None else shares
+    terms = w * ((a - ratios * b) @ (shares / totals)) / shares.sum()
+    return float(np.sum(shares * ratios) / shares.sum()), terms
 
 
 def _mean(loss: Callable[[Sample], Array], s: Sample) -> Linearised:
     losses = loss(s).reshape(len(s.w), -1)
-    return _ratios(losses, np.ones_like(losses), s.w)
+    losses = losses.mean(axis=1)
+    mean = float(np.average(losses, weights=s.w))
+    return mean, s.w * (losses - mean) / s.w.sum()
 
 
 def _root_mean_square(s: Sample) -> Linearised:
@@ -100,10 +102,15 @@ def _of_labels(beta: float, average: int | str, s: Sample) -> Linearised:
 
 
 def _of_ranks(
-    formula: Callable[[Array, Array, Array], Linearised], s: Sample
+    formula: Callable[[Array, Array, Array], Linearised], reads_scores: bool, s: Sample
 ) -> Linearised:
     """The mean over classes of a formula of each row's score's rank, from 0 up."""
-    scores, value, terms = s.class_scores, 0.0, np.zeros(len(s.w))
+    scores, value, terms = s.class_scores(reads_scores), 0.0, np.zeros(len(s.w))
+    if (
+        not np.isfinite(scores).all()
+        or scores.shape[1] + (s.y.shape[1] == 2) != s.y.shape[1]
+    ):
+        return np.nan, terms
     for column, y in zip(scores.T[::-1], s.y.T[::-1], strict=False):
         part = formula(
             np.unique(column, return_inverse=True)[1], s.w * y, s.w * (1 - y)
@@ -114,13 +121,14 @@ def _of_ranks(
 
 def _auc(rank: Array, positive: Array, negative: Array) -> Linearised:
     """From each row's placement: the share of the other class that it is ordered with."""
-    positive, negative = positive / positive.sum(), negative / negative.sum()
-    of_positives, of_negatives = (
+    n_positive, n_negative = positive.sum(), negative.sum()
+    positives_below, negatives_below = (
         (np.cumsum(mass) - mass / 2)[rank]
         for mass in (np.bincount(rank, positive), np.bincount(rank, negative))
     )
-    auc = float(positive @ of_negatives)
-    return auc, positive * (of_negatives - auc) + negative * (1 - of_positives - auc)
+    auc = float(positive @ negatives_below / (n_positive * n_negative))
+    terms = positive / n_positive * (negatives_below / n_negative - auc)
+    return auc, terms + negative / n_negative * (1 - positives_below / n_positive - auc)
 
 
 def _average_precision(rank: Array, positive: Array, negative: Array) -> Linearised:
@@ -134,14 +142,23 @@ def _average_precision(rank: Array, positive: Array, negative: Array) -> Lineari
     )
     called = np.maximum(called, 1e-300)
     precision = hits / called
-    value = float(share @ precision)
+    value = float(positive @ precision[rank] / positive.sum())
     terms = positive * (precision[rank] - value) / positive.sum()
     terms += positive * np.cumsum(share / called)[rank]
     return value, terms - both * np.cumsum(share * precision / called)[rank]
 
 
-def formulas(target: Target) -> Iterator[Formula]:
-    """The metrics that could be meant, up to their sign."""
+def _log_losses(s: Sample) -> Array:
+    """As in scikit-learn, probabilities are clipped at the precision of their type."""
+    eps = float(np.finfo(np.asarray(s.responses.respond("predict_proba")).dtype).eps)
+    return -np.log(np.sum(s.y * s.probabilities, axis=1).clip(eps, 1 - eps))
+
+
+def formulas(target: Target, reads_scores: bool) -> Iterator[Formula]:
+    """The metrics that could be meant, up to their sign.
+
+    `reads_scores` says whether the scorer prefers ``decision_function`` to probabilities.
+    """
     eps = np.finfo(float).eps
     if not target.classes:
         yield partial(_mean, lambda s: s.errors**2)
@@ -151,13 +168,12 @@ def formulas(target: Target) -> Iterator[Formula]:
         return
     n_classes = target.y.shape[1]
     yield partial(_mean, lambda s: np.sum(s.y * s.chosen, axis=1))
-    yield partial(
-        _mean, lambda s: -np.log(np.sum(s.y * s.probabilities, axis=1).clip(eps))
-    )
+    yield partial(_mean, _log_losses)
     # scikit-learn halves the Brier score of two classes.
     half = 0.5 if n_classes == 2 else 1.0
     yield partial(_mean, lambda s: half * np.sum((s.y - s.probabilities) ** 2, axis=1))
-    yield from (partial(_of_ranks, _auc), partial(_of_ranks, _average_precision))
+    for formula in (_auc, _average_precision):
+        yield partial(_of_ranks, formula, reads_scores)
     averages: list[int | str] = ["macro", "weighted"]
     for average in [*averages, *range(2 * (n_classes == 2))]:
         for beta in (1, 0, np.inf, 2, 0.5):

@@ -11,8 +11,8 @@ from sklearn.utils import get_tags
 from .._fit.data import Data
 from .._fit.fitting import guarded
 from .._fit.pipelines import same_values
-from .metric import call_scorer
 from .responses import METHODS
+from .scorers import call_scorer
 
 
 class _OnTrainingRows:

@@ -13,7 +13,7 @@ from sklearn.utils.metadata_routing import process_routing
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from .._metrics import call_scorer
+from .._metrics.scorers import call_scorer
 
 
 def copy_tags(tags: Any, inner: Any) -> Any:

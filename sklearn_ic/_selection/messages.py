@@ -16,7 +16,7 @@ from .._compat import callback_context
 from .._evaluation import Outcome, Request
 from .._evaluation.outcome import failure_reason
 from .._fit.data import Data
-from .._metrics import tracks_training_fit
+from .._metrics.training_fit import tracks_training_fit
 from ..exceptions import SelectionWarning
 from .results import Verdict
 from .scoring import Scoring

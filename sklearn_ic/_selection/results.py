@@ -11,6 +11,7 @@ from .._evaluation import Outcome, Request
 from .._fit.status import MAX_DF_PER_ROW, statuses
 from .._linalg import Array
 from .._metrics import Estimate
+from .._metrics.scorers import is_negated
 from ..criteria import BY_NAME, CLASSICAL, Criterion
 from .ranking import Ranking, by_criterion
 from .scoring import HeldOut, Scoring
@@ -90,16 +91,14 @@ def _metric_columns(
 def _as_read(label: str, scoring: Scoring, taken: Collection[str]) -> tuple[str, float]:
     """A metric's column, and the sign that turns minus a loss back into the loss."""
     entry = scoring.entries.get(label)
-    is_negated = isinstance(entry, HeldOut) and entry.is_negated
+    is_loss = isinstance(entry, HeldOut) and is_negated(entry.scorer)
     name = (
         entry.name if isinstance(entry, HeldOut) and not scoring.multimetric else label
     )
-    name = (
-        name.removeprefix("neg_") if is_negated else name.replace("<lambda>", "score")
-    )
+    name = name.removeprefix("neg_") if is_loss else name.replace("<lambda>", "score")
     while name in taken:
         name += "_metric"
-    return name, -1.0 if is_negated else 1.0
+    return name, -1.0 if is_loss else 1.0
 
 
 def _difference_errors(estimates: Array, best: int) -> Array:

@@ -18,7 +18,7 @@ from sklearn.utils.metadata_routing import (
 
 from .._compat import router_owner
 from .._fit.registry import is_from_sklearn
-from .._metrics import PredictionScorer
+from .._metrics.scorers import PredictionScorer
 from .cv import splitter_for_routing
 from .scoring import Scoring
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,6 +17,7 @@ from .._fit.resampling import Resampling
 from .._fit.status import Tier
 from .._fit.summary import FitSummary
 from .._metrics import Metric
+from .._metrics.scorers import function_name, is_negated
 from ..criteria import BY_NAME, LOO, Criterion
 from ..exceptions import UnsupportedEstimatorError
 from .default import DEFAULTS, default_criterion, shared_default
@@ -32,11 +32,6 @@ class HeldOut:
 
     scorer: Callable[..., Any]
     name: str
-
-    @property
-    def is_negated(self) -> bool:
-        """Whether the score is minus a loss."""
-        return "greater_is_better=False" in repr(self.scorer)
 
 
 def read_one(scoring: Any, has_cv: bool = False) -> Any:
@@ -69,9 +64,8 @@ def read_one(scoring: Any, has_cv: bool = False) -> Any:
             f"make_scorer({scoring.__name__}), or the metric's name."
         )
     if is_from_sklearn(scoring):
-        found = re.match(r"make_scorer\((\w+)[,)]", repr(scoring))
-        entry = HeldOut(scoring, found[1] if found else "score")
-        return replace(entry, name="neg_" * entry.is_negated + entry.name)
+        name = function_name(scoring) or "score"
+        return HeldOut(scoring, f"neg_{name}" if is_negated(scoring) else name)
     return HeldOut(scoring, _name(scoring)) if has_cv else scoring
 
 
