@@ -69,7 +69,8 @@ class ICAverage(MetaEstimatorMixin, BaseEstimator):
         "stacking" minimises the loss of the mixed held-out predictions of the best
         100 candidates, or of the best 20 if they must be refitted. "auto", which
         predicts best, is the mean of those weights and of weights proportional to
-        ``exp(-delta / sqrt(n))``.
+        ``exp(-delta / sqrt(n))``; for a metric with the standard error s, to
+        ``exp(-sqrt(2) delta / s)``. Held-out predictions follow the search's `cv`.
 
     Attributes
     ----------
@@ -118,7 +119,7 @@ class ICAverage(MetaEstimatorMixin, BaseEstimator):
             As for the search's ``fit``. Around a lag search they are the series
             and its exogenous columns, in that order.
         **params
-            Passed to the search's ``fit``.
+            Passed to the search's ``fit``, such as `groups`.
 
         Returns
         -------
@@ -145,7 +146,11 @@ class ICAverage(MetaEstimatorMixin, BaseEstimator):
             if is_density
             else explored.data.target(search.best_estimator_)
         )
-        weights = mixing_weights(self.weights, ranking, explored, target, is_density)
+        errors = search.cv_results_.get(f"{search.criterion_}_se")
+        error = np.nan if errors is None else errors[ranking.best]
+        weights = mixing_weights(
+            self.weights, ranking, explored, target, is_density, error
+        )
         indices = np.flatnonzero(weights)
         with warnings.catch_warnings():  # the search has given these fits' warnings
             warnings.simplefilter("ignore")

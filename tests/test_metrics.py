@@ -543,3 +543,29 @@ def test_compare_models_and_an_average_take_a_metric():
     assert_allclose(table["train_mean_absolute_error"], fitted)
     average = ICAverage(search).fit(X, Y)
     assert average.score(X, Y) == approx(-np.abs(Y - average.predict(X)).mean())
+
+
+def test_an_average_by_a_metric_is_half_stacking_and_half_its_standard_errors():
+    search = ICSearchCV(KNeighborsRegressor(), {"n_neighbors": [2, 4, 8]}, scoring=MAE)
+    stacked, auto = np.zeros((2, 3))
+    for weights, method in ((stacked, "stacking"), (auto, "auto")):
+        average = ICAverage(search, weights=method).fit(X, Y)
+        weights[average.indices_] = average.weights_
+    results, best = average.search_.cv_results_, average.search_.best_index_
+    steady = np.exp(-np.sqrt(2) * results["delta"] / results["std_test_score"][best])
+    assert_allclose(auto, (stacked + steady / steady.sum()) / 2, atol=2e-3)
+    with pytest.raises(ValueError, match="not a metric"):
+        ICAverage(search, weights="akaike").fit(X, Y)
+
+
+def test_a_forests_log_loss_comes_from_refits():
+    X, y = classification()
+    search = ICSearchCV(RandomForestClassifier(50), {})
+    for scoring, method in (("roc_auc", "out_of_bag"), ("neg_log_loss", "refit")):
+        results = search.set_params(scoring=scoring).fit(X, y).cv_results_
+        assert results["holdout_method"][0] == method
+
+
+def test_a_metric_needs_y():
+    with pytest.raises(ValueError, match="y is None"):
+        ICSearchCV(GaussianMixture(), {}, scoring=MAE).fit(X)

@@ -16,6 +16,7 @@ from numpy.testing import assert_allclose
 from samples import VERSION, classification, regression
 from sklearn.base import clone
 from sklearn.linear_model import Lasso, LinearRegression, Ridge
+from sklearn.model_selection import GroupKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
@@ -31,7 +32,7 @@ from sklearn_ic import (
 from sklearn_ic.criteria import EBIC
 from sklearn_ic.families import Huber
 
-FORMAT = 2
+FORMAT = 3
 FOLDER = Path(__file__).parent / "stored"
 
 
@@ -53,6 +54,12 @@ def fitted_searches(n):
         ICSearchCV(DecisionTreeRegressor(), {"max_depth": [1, 2]}, family=Huber(2)).fit(
             X, y
         ),
+        ICSearchCV(
+            Ridge(),
+            {"alpha": [1, 10]},
+            scoring="neg_mean_absolute_error",
+            cv=GroupKFold(3),
+        ).fit(X, y, groups=np.arange(n) % 10),
     ]
 
 
@@ -66,6 +73,8 @@ def behaviour(search):
     inner = getattr(search, "search_", search)
     if isinstance(search, ICSearchCV):
         numbers = np.append(numbers, search.scorer_(search.best_estimator_, X, y) < 0)
+    if inner.metric_key_:
+        return np.append(numbers, [search.score(X, y), *inner.summary()["delta_se"]])
     return np.append(numbers, inner.summary()["weight"])
 
 
@@ -109,6 +118,10 @@ def test_stored_searches_still_open_and_clone(number):
     for (search, expected), fresh in zip(pairs, fitted_searches(50), strict=False):
         assert_allclose(behaviour(search), expected)
         assert repr(clone(search)) == repr(clone(fresh))
+        if isinstance(search, ICSearchCV) and not search.metric_key_:
+            assert (clone(search).cv, search.return_train_score) == (None, False)
+            X, y = regression(30, 4)
+            assert search.score(X, y) == search.best_estimator_.score(X, y)
         results = getattr(search, "search_", search).cv_results_
         assert len(results["holdout_method"]) == len(results["n_refits"]) > 1
 

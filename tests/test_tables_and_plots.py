@@ -6,6 +6,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from numpy.testing import assert_allclose
 from pytest import approx
 from samples import regression
 from sklearn.exceptions import NotFittedError
@@ -168,3 +169,23 @@ def test_labels_are_not_read_as_mathematics(kind):
     display.figure_.canvas.draw()
     labels = display.ax_.get_xticklabels() + display.ax_.get_yticklabels()
     assert any(NASTY in label.get_text().replace(r"\$", "$") for label in labels)
+
+
+@pytest.mark.parametrize(
+    ("scoring", "sign"), [("neg_mean_absolute_error", -1), ("r2", 1)]
+)
+def test_a_curve_shows_a_metric_the_right_way_up(scoring, sign):
+    X, y = regression()
+    grid = {"alpha": [0.1, 10, 1000], "fit_intercept": [True, False]}
+    search = ICSearchCV(Ridge(), grid, scoring=scoring).fit(X, y)
+    display, results = ICDisplay.from_search(search, param="alpha"), search.cv_results_
+    (line,), (bars, star) = display.lines_, display.ax_.collections
+    assert_allclose(line.get_ydata(), sign * results["mean_test_score"][::2])
+    assert ("higher" if sign > 0 else "lower") in display.ax_.get_ylabel()
+    assert star.get_offsets()[0, 1] == sign * search.best_score_
+    heights = [np.ptp(segment[:, 1]) for segment in bars.get_segments()]
+    assert_allclose(heights, 2 * results["delta_se"][::2])
+    bars = ICDisplay.from_search(search, kind="weights").bars_
+    assert_allclose([bar.get_width() for bar in bars], np.sort(results["delta"]))
+    image = ICDisplay.from_search(search).im_
+    assert image.norm.vmax == results["delta"].max()

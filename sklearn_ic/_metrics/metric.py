@@ -71,11 +71,11 @@ class Metric:
         value, error = self._value(responses, positions, rows)
         if not np.isnan(value):
             return replace(score, value=value)
-        if error and self.raise_errors:
-            raise error
         is_undefined = self.traits.takes_predictions and np.isnan(
             self._trial_value(random_responses(self.resampling.target, rows), rows)
         )
+        if error and self.raise_errors and not is_undefined:
+            raise error
         return Score(value, is_undefined=is_undefined, error=error)
 
     def of_closed_form(self, responses: Responses) -> Estimate | None:
@@ -150,6 +150,10 @@ class Metric:
 
     def _call(self, model: Any, X: Any, rows: Array) -> dict[str, float]:
         data = self.resampling.data
+        if data.y is None and not self.needs_model:
+            raise ValueError(
+                f"{self.scorer} compares predictions with y, but y is None."
+            )
         y = None if data.y is None else take_rows(data.y, rows)
         params = take_params(self.params, rows, data.n_rows)
         return call_scorer(self.name, self.scorer, model, X, y, **params)

@@ -28,8 +28,12 @@ def mixing_weights(
     explored: Exploration,
     target: Target,
     is_density: bool,
+    standard_error: float,
 ) -> Array:
-    """One weight a candidate, zero for those whose share is negligible."""
+    """One weight a candidate, zero for those whose share is negligible.
+
+    `standard_error` is that of the best one's metric, or NaN if no metric decides.
+    """
     by_criterion = not np.isnan(ranking.deviance[ranking.best])
     if method == "akaike":
         if not by_criterion:
@@ -50,20 +54,23 @@ def mixing_weights(
         weights[ranking.best] = 1
         return weights
     held_out = target.take(rows)
-    if method == "stacking" or not by_criterion:
+    if method == "stacking" or not (by_criterion or standard_error > 0):
         weights[stacked] = _stacked(holdouts, held_out, is_density)
         return _pruned(weights, 1e-3)
     # Stacking finds members that complement each other, but chases noise. Weights that
     # fall by the criterion's own noise, which grows as the root of n, are steady but
     # blind to that. So take half of each.
-    delta = ranking.deviance[pool] - ranking.deviance[pool[0]]
-    steady = np.exp(-delta / np.sqrt(target.n_obs))
+    sizes = None
+    if by_criterion:
+        delta = ranking.deviance[pool] - ranking.deviance[pool[0]]
+        steady = np.exp(-delta / np.sqrt(target.n_obs))
+        # The plain held-out deviance of one that left the race rests on fewer rows.
+        held_out_deviance = explored.outcome.fits.holdout_deviance[pool]
+        if not np.array_equal(ranking.deviance[pool], held_out_deviance):
+            sizes = delta[np.isin(pool, stacked)] / target.n_obs
+    else:  # the same rule, since a normal deviance has the standard error sqrt(2 n)
+        steady = np.exp(-np.sqrt(2) * ranking.delta()[pool] / standard_error)
     weights[pool] = steady / steady.sum()
-    # The plain held-out deviance of a candidate that left the race rests on fewer rows.
-    is_plain = np.array_equal(
-        ranking.deviance[pool], explored.outcome.fits.holdout_deviance[pool]
-    )
-    sizes = None if is_plain else delta[np.isin(pool, stacked)] / target.n_obs
     weights[stacked] += _stacked(holdouts, held_out, is_density, sizes)
     return _pruned(weights / 2, 1e-3)
 

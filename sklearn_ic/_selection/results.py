@@ -130,10 +130,10 @@ def judge(
         if label in outcome.estimates:
             results |= _metric_columns(label, score, outcome, request)
             name, sign = _as_read(label, scoring, {*BY_NAME, *_OTHER_COLUMNS, *results})
-            results[name], names[label] = -sign * ranking.values, name
+            results[name], names[label] = 0 - sign * ranking.values, name
             results[f"{name}_se"] = results[f"std_test_{label}"].copy()
             if request.train_scores:
-                results[f"train_{name}"] = sign * results[f"mean_train_{label}"]
+                results[f"train_{name}"] = 0 + sign * results[f"mean_train_{label}"]
         else:
             results |= _repeated(f"test_{label}", score, request)
             if request.train_scores:

@@ -17,7 +17,7 @@ from .._fit.resampling import Resampling
 from .._fit.status import Tier
 from .._fit.summary import FitSummary
 from .._metrics import Metric
-from .._metrics.scorers import function_name, is_negated
+from .._metrics.scorers import PredictionScorer, function_name, is_negated
 from ..criteria import BY_NAME, LOO, Criterion
 from ..exceptions import UnsupportedEstimatorError
 from .default import DEFAULTS, default_criterion, shared_default
@@ -126,14 +126,10 @@ class Scoring:
                 for name in ("aic", "bic", "hqic")
                 if name not in entries
             }
-        self = cls(entries, multimetric, refit)
-        # A lone callable may return a dict, whose keys are not known yet.
-        if multimetric or not callable(scoring) or isinstance(scoring, Criterion):
-            self.deciding(list(entries))
-        return self
+        return cls(entries, multimetric, refit)
 
     def with_default(self, default: Criterion | None, is_exchangeable: bool) -> Scoring:
-        """Fix what "auto" means, if that does not depend on the candidates."""
+        """Fix what "auto" means, if the candidates do not decide that, and check `refit`."""
         if not is_exchangeable:
             self.check_suits_dependent_rows()
             default = LOO()
@@ -144,7 +140,14 @@ class Scoring:
         refit = self.refit
         if not self.multimetric and isinstance(refit, str) and refit.lower() == AUTO:
             refit = True
-        return replace(self, entries=entries, refit=refit)
+        fixed = replace(self, entries=entries, refit=refit)
+        # A lone callable may return a dict, whose keys are not known yet.
+        is_open = self.scorers or any(
+            not isinstance(scorer, PredictionScorer) for scorer in self.metrics.values()
+        )
+        if self.multimetric or not is_open:
+            fixed.deciding(list(entries))
+        return fixed
 
     @property
     def on_all_rows(self) -> list[str]:
