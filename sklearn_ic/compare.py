@@ -36,7 +36,7 @@ def compare_models(
     df: Any = "auto",
     weight_type: str = "auto",
 ) -> ICTable:
-    """Rank fitted models by an information criterion.
+    """Rank fitted models by an information criterion or a held-out metric.
 
     Each model's weight is ``exp(-delta / 2)``, scaled to sum to one.
 
@@ -49,6 +49,9 @@ def compare_models(
         is given just those columns.
     scoring : str, Criterion, callable, list or dict, default="auto"
         As for :class:`ICSearchCV`. Of several, the first decides.
+    cv, groups, return_train_score : optional
+        As for :class:`ICSearchCV` and its ``fit``. Where no closed form gives held-out
+        predictions, copies of the models are refitted.
     sample_weight : array-like, optional
         The weights that the models were fitted with.
     family, df, weight_type : default="auto"

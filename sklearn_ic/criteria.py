@@ -198,7 +198,9 @@ class LOO(_Formula):
     Normal errors give ``n ln(2 pi e PRESS / n)``. The predictions are exact
     leave-one-out for linear smoothers and neighbours, one Newton step for GLMs and
     the lasso, out-of-bag for bagged models, and otherwise from refits without a fifth
-    of the rows. :class:`~sklearn_ic.families.Categorical` says how classifiers are judged.
+    of the rows. With groups or given splits, those are left out instead, and the sum is
+    scaled to n rows. :class:`~sklearn_ic.families.Categorical` says how classifiers are
+    judged.
 
     References
     ----------

@@ -84,7 +84,8 @@ class _ParameterSearch(Delegating, BaseICSearch):
             The target; None for a density.
         **params
             Passed to the estimator's ``fit``, by name or by metadata routing. The
-            likelihood uses the sample weights that the last step receives.
+            likelihood uses the sample weights that the last step receives. ``groups``
+            goes to the splitter; without one, whole groups are left out.
 
         Returns
         -------
@@ -124,11 +125,20 @@ class ICSearchCV(_ParameterSearch):
         Parameter names with their values: at most 1,000,000 candidates.
     scoring : str, Criterion, callable, list or dict, default="auto"
         A name from :mod:`sklearn_ic.criteria` in any letter case, a criterion
-        object, a callable ``scorer(estimator, X, y)`` for which greater is better,
-        or several of these. ``"auto"`` is "aicc_loo" if all candidates are linear
-        smoothers, "cautious_loo" if all are logistic or Poisson, "bic" if all are
-        parametric densities, and otherwise "loo". ``"vote"`` is the majority of
-        AIC, BIC and HQIC.
+        object, a scikit-learn metric's name or scorer, a callable
+        ``scorer(estimator, X, y)`` for which greater is better, or several of these.
+        Metrics are measured on held-out rows, as are callables if `cv` or ``groups``
+        is given. ``"auto"`` is "aicc_loo" if all candidates are linear smoothers,
+        "cautious_loo" if all are logistic or Poisson, "bic" if all are parametric
+        densities, and otherwise "loo". ``"vote"`` is the majority of AIC, BIC and HQIC.
+    cv : int, splitter or iterable of splits, optional
+        None, an integer or a splitter that shuffles single rows says that the rows
+        are exchangeable: closed forms leave out each row, and refits that share of
+        the rows, by default a fifth. Any other splits are followed exactly. Then
+        ``"auto"`` is "loo", and other criteria are refused.
+    return_train_score : bool, default=False
+        Whether ``cv_results_`` also scores the training rows: those of each given
+        split, or else all the rows.
     family : str, float or callable, default="auto"
         The likelihood: "gaussian", "poisson", "gamma", "inverse_gaussian",
         "laplace", "huber", "categorical", a Tweedie power, an object from
@@ -163,17 +173,23 @@ class ICSearchCV(_ParameterSearch):
     Attributes
     ----------
     cv_results_ : dict
-        GridSearchCV's columns, with one split and the negated criterion as the
-        score. Beside them stand ``aic``, ``aicc``, ``bic``, ``hqic``, any other
+        GridSearchCV's columns. A criterion's score is its negative, and a metric's
+        ``std_test_`` is its standard error. Beside them stand
+        ``aic``, ``aicc``, ``bic``, ``hqic``, any other
         criterion in use, ``log_likelihood``, ``df``, ``df_method``, ``n_obs``,
         ``holdout_method``, ``n_refits``, ``status`` and ``reason``; and the deciding
-        criterion's ``rank``, ``delta`` and ``weight``.
+        criterion's ``rank``, ``delta`` and ``weight``. A deciding metric has no
+        weights, and adds ``delta_se``, the standard error of ``delta``.
     best_estimator_ : estimator
         The winner, fitted on all the rows.
     best_index_, best_params_, best_score_
-        Its row, its parameters, and minus its criterion.
+        Its row, its parameters, and its metric or minus its criterion.
     criterion_ : str
-        The name of the deciding criterion.
+        The column of the deciding criterion or metric, in which an error is positive.
+    metric_key_ : str or None
+        If a held-out metric decides, its key, as in ``mean_test_<key>``.
+    holdout_unit_ : {"rows", "groups", "splits"}
+        What was held out: exchangeable rows, whole groups, or the given splits.
     winners_ : dict
         The best row under each of "aic", "bic" and "hqic".
     weight_type_ : str
@@ -245,7 +261,7 @@ class RandomizedICSearchCV(_ParameterSearch):
         Parameter names with lists of values, or distributions that have ``rvs``.
     n_iter : int, default=10
         The number of candidates, at most 1,000,000.
-    scoring, family, df, weight_type, share_work, n_jobs
+    scoring, cv, return_train_score, family, df, weight_type, share_work, n_jobs
         As for :class:`ICSearchCV`.
     refit, verbose, pre_dispatch, error_score
         As for :class:`ICSearchCV`.

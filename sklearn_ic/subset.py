@@ -125,8 +125,8 @@ class ICSubsetSearch(SelectorMixin, Delegating, BaseICSearch):
         ends. "auto" is the first of "exhaustive", "branch_and_bound" and
         "stepwise" that is affordable.
     scoring : str, Criterion, callable, list or dict, default="auto"
-        As for :class:`ICSearchCV`, but "auto" is "capped_ebic".
-    family, df, weight_type, share_work, n_jobs
+        As for :class:`ICSearchCV`, but with exchangeable rows "auto" is "capped_ebic".
+    cv, return_train_score, family, df, weight_type, share_work, n_jobs
         As for :class:`ICSearchCV`.
     refit, verbose, pre_dispatch, error_score, random_state
         As for :class:`ICSearchCV`.
@@ -204,7 +204,8 @@ class ICSubsetSearch(SelectorMixin, Delegating, BaseICSearch):
         y : array-like
             The target.
         **params
-            Passed to the estimator's ``fit``, such as `sample_weight`.
+            Passed to the estimator's ``fit``, such as `sample_weight`. ``groups`` is
+            as for :class:`ICSearchCV`.
 
         Returns
         -------
