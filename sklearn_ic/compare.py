@@ -87,10 +87,8 @@ def compare_models(
     data = [
         whole.changed(X=_own_columns(name, model, X)) for name, model in models.items()
     ]
-    fitted, density_columns = (
-        FittedModels(list(models.values()), data, read, request),
-        set(),
-    )
+    fitted = FittedModels(list(models.values()), data, read, request)
+    density_columns = set()
     for name, model, given in zip(models, fitted.models, data, strict=True):
         if sign := other_training_data(model, given):
             raise NotComparableError(f"{name!r} was not fitted on these data: {sign}.")

@@ -166,7 +166,7 @@ class ICDisplay:
     @property
     def _distance(self) -> str:
         """What `delta` is, for a label."""
-        is_score = self._is_metric and is_greater_better(self.results, self.criterion)
+        is_score = is_greater_better(self.results, self.criterion)
         return f"{_text(self.criterion)} {'below' if is_score else 'above'} the best"
 
     def _axis(self, name: str) -> tuple[list[Any], Array, bool]:
@@ -200,34 +200,30 @@ class ICDisplay:
         np.fmin.at(least, tuple(place[shown] for place in places), values[shown])
         return least
 
+    def _curve_values(self, name: str) -> tuple[Array, bool, int]:
+        """A curve's values, whether it decides, and -1 if higher is better or else 1."""
+        spellings = (name, name.lower(), name.lower().removeprefix("neg_"))
+        key = next((key for key in spellings if key in self.results), name)
+        decides = key == self.criterion
+        if key not in self.results and not decides:
+            raise ValueError(f"The search did not compute the criterion {name!r}.")
+        values = self.results.get(key, self.results["delta"])
+        if not (decides or key in metric_names(self.results)):
+            # Such a fit competes on held-out rows, but its AIC and BIC mean nothing.
+            is_flagged = self.results["reason"] != ""
+            values = np.where(
+                (self.results["status"] == "ok") & is_flagged, np.nan, values
+            )
+        return values, decides, -1 if is_greater_better(self.results, key) else 1
+
     def _curve(self, name: str, criteria: list[str]) -> None:
         ax, (levels, place, numeric) = self.ax_, self._axis(name)
         x = np.array(levels, dtype=float) if numeric else np.arange(len(levels))
-        self.lines_, signs = [], []
+        self.lines_, signs = [], set()
         for criterion in criteria:
-            key = criterion if criterion in self.results else criterion.lower()
-            key = key if key in self.results else key.removeprefix("neg_")
-            if key not in self.results and criterion != self.criterion:
-                raise ValueError(
-                    f"The search did not compute the criterion {criterion!r}."
-                )
-            decides, is_metric = (
-                key == self.criterion,
-                key in metric_names(self.results),
-            )
-            decides |= criterion == self.criterion
-            signs.append(
-                -1 if is_metric and is_greater_better(self.results, key) else 1
-            )
-            values = self.results.get(key, self.results["delta"])
-            # Such a fit competes on held-out rows, but its AIC and BIC mean nothing.
-            interpolates = (self.results["status"] == "ok") & (
-                self.results["reason"] != ""
-            )
-            values = np.where(
-                interpolates & (not (decides or is_metric)), np.nan, values
-            )
-            y = signs[-1] * self._least(signs[-1] * values, (place,), x.shape)
+            values, decides, sign = self._curve_values(criterion)
+            y = sign * self._least(sign * values, (place,), x.shape)
+            signs.add(sign)
             style: dict[str, Any] = {
                 "lw": 2.2 if decides else 1.2,
                 "ls": "-" if numeric else ":",
@@ -235,13 +231,13 @@ class ICDisplay:
             }
             (line,) = ax.plot(x, y, label=_text(criterion), zorder=2 + decides, **style)
             self.lines_.append(line)
-            if decides and is_metric:
+            if decides and self._is_metric:
                 # The error of the candidate that each point shows.
                 shown = np.where(values == y[place], self.results["delta_se"], np.nan)
                 errors = self._least(shown, (place,), x.shape)
                 ax.errorbar(x, y, errors, fmt="none", color=line.get_color(), alpha=0.6)
             if not np.isnan(y).all():
-                low = np.nanargmin(signs[-1] * y)
+                low = np.nanargmin(sign * y)
                 ax.scatter(
                     x[low],
                     y[low],
@@ -258,8 +254,8 @@ class ICDisplay:
             ax.locator_params(axis="x", integer=True)
         is_one_metric = self._is_metric and criteria == [self.criterion]
         label = _text(self.criterion) if is_one_metric else "criterion"
-        if len(set(signs)) == 1:
-            label += f" ({'lower' if signs[0] > 0 else 'higher'} is better)"
+        if len(signs) == 1:
+            label += f" ({'lower' if 1 in signs else 'higher'} is better)"
         ax.set(xlabel=_text(name), ylabel=label)
         ax.legend(self.lines_, map(_text, criteria), ncols=2)
 
@@ -270,7 +266,7 @@ class ICDisplay:
         delta = self._least(self.results["delta"], (y, x), (len(rows), len(columns)))
         # A square-root scale keeps the region near the best from being one colour.
         largest = np.nanmax(delta, initial=0)
-        top = largest or 1 if self._is_metric else np.clip(largest, 1, 100)
+        top = (largest or 1) if self._is_metric else np.clip(largest, 1, 100)
         norm = PowerNorm(0.5, vmin=0, vmax=top)
         self.im_ = ax.imshow(
             delta, origin="lower", aspect="auto", cmap="viridis_r", norm=norm

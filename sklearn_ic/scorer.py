@@ -10,8 +10,9 @@ import numpy as np
 from ._fit.data import Data, Settings
 from ._fit.status import MAX_DF_PER_ROW, Tier, statuses
 from ._fit.summary import take
+from ._selection.entries import read_one
 from ._selection.fitted import FittedModels
-from ._selection.scoring import Scoring, read_one
+from ._selection.scoring import Scoring
 from .criteria import CLASSICAL, Criterion
 
 

@@ -32,6 +32,7 @@ from sklearn_ic import (
 )
 from sklearn_ic.exceptions import SelectionWarning
 
+pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.FitFailedWarning")
 N = 120
 X, Y = regression(N, 5)
 LABELS = classification(N, 5, classes=3)[1]
@@ -190,6 +191,19 @@ def test_a_column_that_only_one_group_has_gives_way_to_refits(cv):
     )
     assert search.best_score_ == approx(expected.mean())
     assert search.cv_results_["holdout_method"][0] == "refit"
+
+
+@pytest.mark.parametrize("n_constant", [30, N])
+@pytest.mark.parametrize(
+    "model", [LinearRegression(), Ridge(), Ridge(fit_intercept=False)]
+)
+def test_the_training_rows_of_a_split_may_be_constant(model, n_constant):
+    inputs = X * (n_constant <= ROWS)
+    options = {"scoring": MAE, "cv": ms.TimeSeriesSplit()}
+    search = ICSearchCV(model, {}, error_score="raise", **options).fit(inputs, Y)
+    assert search.best_score_ == approx(
+        ms.cross_val_score(model, inputs, Y, **options).mean()
+    )
 
 
 FITS = []

@@ -39,6 +39,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn_ic import ICAverage, ICSearchCV, compare_models, make_ic_scorer
 from sklearn_ic.exceptions import SelectionWarning
 
+pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.FitFailedWarning")
 X, Y = regression(60, 4)
 Y = Y + 5
 ALPHAS = {"alpha": [0.1, 10, 100]}

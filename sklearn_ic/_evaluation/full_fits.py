@@ -16,9 +16,10 @@ from .._fit.pipelines import after_steps, assembled
 from .._fit.report import Report
 from .._fit.summary import FitSummary, unscored
 from .._linalg import Array
-from .._metrics import Estimate, Responses, brier_score
+from .._metrics import Responses
 from .._metrics.scorers import call_scorer
 from ..exceptions import UnsupportedEstimatorError
+from .full_fit_metrics import can_replay_full_fit, closed_estimates, train_scores
 from .outcome import Outcome, Request, failure_reason, merge
 from .paths import Declined, declining_on, job_for
 from .plan import Unit
@@ -119,67 +120,22 @@ def outcome_of(
         if not request.likelihood_optional:
             raise
     else:
-        outcome.estimates = _closed_estimates(report, request)
+        outcome.estimates = closed_estimates(report, request)
     for name, scorer in request.scorers.items():
         X = guarded(fitted, data.X)
         outcome.scores |= call_scorer(name, scorer, fitted, X, data.y)
     if request.scores_full_fit:
-        rows = np.arange(data.n_rows)
         responses = Responses.of_fit(model, last_data.X, request.resampling.target)
-        for name, metric in request.metrics.items():
-            scores = (
-                metric.of_model(fitted, data.X, rows)
-                if metric.needs_model
-                else {name: metric.of_responses(responses, rows, rows)}
-            )
-            outcome.train_scores |= {key: score.value for key, score in scores.items()}
+        outcome.train_scores = train_scores(responses, request, fitted, data.X)
     return outcome
-
-
-def can_replay_full_fit(model: Any, request: Request) -> bool:
-    """Whether the training scores, if any are wanted, follow from the fitted values."""
-    metrics = request.metrics.values() if request.scores_full_fit else ()
-    return not any(metric.needs_real_fit(model) for metric in metrics)
 
 
 def outcome_without_fit(indices: Array, report: Report, request: Request) -> Outcome:
     """The outcome of one candidate that shared work has described."""
     outcome = Outcome(indices, report.summary(request.needs))
-    outcome.estimates = _closed_estimates(report, request)
+    outcome.estimates = closed_estimates(report, request)
     if request.scores_full_fit:
-        rows, fitted = np.arange(len(report.target.y)), report.described.prediction
+        fitted = report.described.prediction
         responses = Responses.of_predictions(report.model, fitted, report.target)
-        outcome.train_scores = {
-            name: metric.of_responses(responses, rows, rows).value
-            for name, metric in request.metrics.items()
-        }
+        outcome.train_scores = train_scores(responses, request)
     return outcome
-
-
-def _closed_estimates(report: Report, request: Request) -> dict[str, Estimate]:
-    """The metrics that a closed form can give without refits."""
-    resampling, target = request.resampling, report.target
-    metrics = [
-        m for m in request.metrics.values() if not m.needs_real_fit(report.model)
-    ]
-    if target.classes and report.described.holdout_method == "out_of_bag":
-        # A third of the members give more extreme probabilities than all of them do.
-        metrics = [metric for metric in metrics if metric.traits.is_ordinal]
-    if not metrics or request.scores_training_splits:
-        return {}
-    values = report.without_whole_rows(resampling)
-    if values is None:
-        return {}
-    values, rows = report.predictions.on_scale_of_y(values), resampling.closed_rows
-    brier = brier_score(values, target.take(rows)) if target.classes else 0.0
-    for_ranking, estimates = report.described.holdout_for_ranking, {}
-    for metric in metrics:
-        # Leaving a row out moves the intercept away from its class. Rows are ranked
-        # against each other, so that would count against a heavily penalised model.
-        ranked = (
-            for_ranking()[rows] if for_ranking and metric.traits.is_ordinal else None
-        )
-        responses = Responses.of_predictions(report.model, values, target, ranked)
-        if estimate := metric.of_closed_form(responses):
-            estimates[metric.name] = replace(estimate, brier=brier)
-    return estimates

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -77,7 +77,7 @@ class Report:
             described.transform,
             bool(self.target.classes) and not has_probabilities(model),
         )
-        self._on_blocks = cache(self._left_out)
+        self._left_out: dict[Resampling, Array | None] = {}
 
     @cached_property
     def profile(self) -> Profile:
@@ -120,9 +120,11 @@ class Report:
         family = default_family(self.model)
         return family.holdout_step(self.target.y, self.described.prediction, leverage)
 
-    def _left_out(self, dependent: Resampling) -> Array | None:
+    def _on_blocks(self, dependent: Resampling) -> Array | None:
         on_splits = self.described.on_splits
-        return on_splits(dependent.blocks) if on_splits else None
+        if on_splits and dependent not in self._left_out:
+            self._left_out[dependent] = on_splits(dependent.blocks)
+        return self._left_out.get(dependent)
 
     def without_whole_rows(self, resampling: Resampling) -> Array | None:
         """Closed-form predictions of ``resampling.closed_rows``, for a metric.

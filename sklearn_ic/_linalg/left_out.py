@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 
@@ -109,12 +110,17 @@ class _Smoother:
 
     def _from_training_rows(self, split: Split) -> Array:
         train = split.train
+        if not self.z.shape[1]:  # every column is constant
+            mean = np.average(self.y[train], axis=0, weights=self.weights[train])
+            return np.tile(
+                mean * self.spectrum.intercept, (len(self.ridges), len(split.test), 1)
+            )
         design = Design(self.z[train], self.weights[train], self.spectrum.intercept)
         spectrum = decompose(design, self.ridges.min())
         centre, on_axes = _solution(
             spectrum, self.y[train], design.weights, self.ridges
         )
-        coefs = spectrum.coefficients(on_axes.reshape(len(on_axes), -1))
+        coefs = spectrum.coefficients(on_axes.reshape(-1, prod(on_axes.shape[1:])))
         coefs = coefs.reshape(-1, *on_axes.shape[1:])
         predictions = centre + _times(self.z[split.test] - design.mean, coefs)
         # Without a ridge, the training rows must span what all the rows do.

@@ -26,6 +26,7 @@ from ..criteria import Criterion
 from ..scorer import ICScorer
 from ..table import ICTable
 from .cv import read_cv
+from .entries import AUTO
 from .exploration import Exploration, Task
 from .inputs import first_failure
 from .messages import (
@@ -37,9 +38,10 @@ from .messages import (
 )
 from .ranking import Ranking
 from .report import search_table
-from .results import Verdict, judge, n_shown_splits, parameter_columns, time_columns
+from .results import Verdict, judge, parameter_columns, time_columns
 from .routing import route, router_of
-from .scoring import AUTO, Scoring
+from .score_columns import n_shown_splits
+from .scoring import Scoring
 
 #: Each candidate takes about a kilobyte of table, and at least microseconds of time.
 MAX_CANDIDATES = 1_000_000

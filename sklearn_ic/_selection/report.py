@@ -67,11 +67,11 @@ def metric_names(results: Mapping[str, Any]) -> list[str]:
 
 def is_greater_better(results: Mapping[str, Any], name: str) -> bool:
     """Whether a column is a metric that has the sign of its ``mean_test_`` column."""
+    if name not in metric_names(results):
+        return False
     scores = (v for key, v in results.items() if key.startswith("mean_test_"))
     known = ~np.isnan(results[name])
-    return name in metric_names(results) and any(
-        np.array_equal(score[known], results[name][known]) for score in scores
-    )
+    return any(np.array_equal(score[known], results[name][known]) for score in scores)
 
 
 def _measures(results: Mapping[str, Any], criterion: str) -> dict[str, Array]:
@@ -87,12 +87,9 @@ def _measures(results: Mapping[str, Any], criterion: str) -> dict[str, Array]:
     measures = {name: results[name] for name in (*names, criterion) if name in results}
     if criterion not in measures:
         measures[criterion] = results[f"mean_test_{criterion}"]
-    last = ("delta", "weight", "status")
     if criterion in metrics:
-        measures["se"], last = (
-            results[f"{criterion}_se"],
-            ("delta", "delta_se", "status"),
-        )
+        measures["se"] = results[f"{criterion}_se"]
+    last = ("delta", "delta_se" if criterion in metrics else "weight", "status")
     return measures | {name: results[name] for name in last}
 
 

@@ -8,77 +8,19 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import get_scorer, get_scorer_names
 
 from .._evaluation import Outcome, Request
-from .._fit.registry import is_from_sklearn
 from .._fit.report import Needs
 from .._fit.resampling import Resampling
 from .._fit.status import Tier
 from .._fit.summary import FitSummary
 from .._metrics import Metric
-from .._metrics.scorers import PredictionScorer, function_name, is_negated
+from .._metrics.scorers import PredictionScorer
 from ..criteria import BY_NAME, LOO, Criterion
 from ..exceptions import UnsupportedEstimatorError
 from .default import DEFAULTS, default_criterion, shared_default
+from .entries import AUTO, HeldOut, entry_name, is_ic_scorer, read_one
 from .ranking import Ranking, by_criterion, by_metric, by_score
-
-AUTO = "auto"
-
-
-@dataclass(frozen=True)
-class HeldOut:
-    """A scorer that is measured on held-out rows."""
-
-    scorer: Callable[..., Any]
-    name: str
-
-
-def read_one(scoring: Any, has_cv: bool = False) -> Any:
-    """Resolve one entry to ``"auto"``, a criterion, a `HeldOut` or a callable."""
-    if scoring is None:
-        return AUTO
-    if isinstance(scoring, str):
-        name = scoring.lower()
-        if name in BY_NAME or name == AUTO:
-            return BY_NAME.get(name, AUTO)
-        if name in get_scorer_names():
-            return HeldOut(get_scorer(name), name)
-        known = ", ".join(map(repr, [AUTO, *BY_NAME]))
-        raise ValueError(
-            f"{scoring!r} is not a criterion or a metric. The criteria are {known}, and "
-            "sklearn.metrics.get_scorer_names() lists the metrics."
-        )
-    if isinstance(scoring, type) or not callable(scoring):
-        raise TypeError(
-            "scoring takes the name of a criterion or a metric, a criterion object, a "
-            f"callable scorer(estimator, X, y), or a list or dict of these; got {scoring!r}."
-        )
-    if isinstance(scoring, Criterion) or _is_ic_scorer(scoring):
-        return getattr(scoring, "bare_criterion", None) or scoring
-    if getattr(scoring, "__module__", "").startswith("sklearn.metrics") and hasattr(
-        scoring, "__name__"
-    ):
-        raise TypeError(
-            f"{scoring.__name__} is a metric function, not a scorer. Pass "
-            f"make_scorer({scoring.__name__}), or the metric's name."
-        )
-    if is_from_sklearn(scoring):
-        name = function_name(scoring) or "score"
-        return HeldOut(scoring, f"neg_{name}" if is_negated(scoring) else name)
-    return HeldOut(scoring, _name(scoring)) if has_cv else scoring
-
-
-def _is_ic_scorer(scorer: Any) -> bool:
-    return hasattr(scorer, "bare_criterion")
-
-
-def _name(entry: Any) -> str:
-    if isinstance(entry, str):
-        return entry
-    return getattr(entry, "name", None) or getattr(
-        entry, "__name__", type(entry).__name__
-    )
 
 
 @dataclass
@@ -101,7 +43,7 @@ class Scoring:
         if isinstance(scoring, Mapping):
             entries = {key: read(value) for key, value in scoring.items()}
         elif multimetric:
-            entries = {_name(entry): entry for entry in map(read, scoring)}
+            entries = {entry_name(entry): entry for entry in map(read, scoring)}
         else:
             entries = {"score": read(scoring)}
         if not entries or (multimetric and len(entries) < len(scoring)):
@@ -153,9 +95,9 @@ class Scoring:
     def on_all_rows(self) -> list[str]:
         """The criteria that were asked for by name, and read the fit to all the rows."""
         return [
-            _name(entry)
+            entry_name(entry)
             for entry in self.entries.values()
-            if (isinstance(entry, Criterion) and entry != LOO()) or _is_ic_scorer(entry)
+            if (isinstance(entry, Criterion) and entry != LOO()) or is_ic_scorer(entry)
         ]
 
     def check_suits_dependent_rows(self) -> None:
@@ -183,7 +125,7 @@ class Scoring:
     @property
     def plain_scorers(self) -> list[str]:
         """The keys of the `scorers` that this package did not make."""
-        return [key for key, entry in self.scorers.items() if not _is_ic_scorer(entry)]
+        return [key for key, entry in self.scorers.items() if not is_ic_scorer(entry)]
 
     @property
     def score_key(self) -> str | None:
@@ -251,7 +193,7 @@ class Scoring:
         if isinstance(self.refit, str) and self.refit in keys:
             return self.refit
         if "score" in keys and not self.multimetric:
-            name = _name(self.entries["score"])
+            name = entry_name(self.entries["score"])
             if not isinstance(self.refit, str) or self.refit.lower() == name:
                 return "score"
         elif callable(self.refit) or not self.refit:

@@ -99,6 +99,5 @@ class Ledger:
             self.scorer, self.masks[rows], self.task.request.needs
         )
         fits = refitter.evaluation.fit_all(Progress()).fits
-        return RefitHistory(refitter, fits, self.task.request.resampling), np.arange(
-            len(rows)
-        )
+        history = RefitHistory(refitter, fits, self.task.request.resampling)
+        return history, np.arange(len(rows))

@@ -17,7 +17,8 @@ from sklearn.preprocessing import StandardScaler
 
 from .._compat import cuts_rank_early
 from .._evaluation import Evaluation, Outcome
-from .._evaluation.full_fits import can_replay_full_fit, outcome_without_fit
+from .._evaluation.full_fit_metrics import can_replay_full_fit
+from .._evaluation.full_fits import outcome_without_fit
 from .._evaluation.outcome import merge
 from .._evaluation.plan import Costs
 from .._evaluation.refits import Refitted
