@@ -206,6 +206,48 @@ def test_the_training_rows_of_a_split_may_be_constant(model, n_constant):
     )
 
 
+def test_shared_smoothers_are_scored_on_every_given_split():
+    options, grid = {"scoring": MAE, "cv": ms.KFold(4)}, {"ridge__alpha": [1, 1e3, 1e5]}
+    ours, theirs = (
+        search(scaled(Ridge()), grid, **options)
+        .fit(X, Y)
+        .cv_results_["mean_test_score"]
+        for search in (ICSearchCV, ms.GridSearchCV)
+    )
+    assert_allclose(ours, theirs)
+
+
+def test_a_closed_form_keeps_its_exact_scores_beside_a_better_model():
+    y, cv = np.sign(X[:, 0] * X[:, 1]), ms.KFold(4)
+    grid = {"svr": [Ridge(1), Ridge(100), SVR(C=30, kernel="poly", degree=2, coef0=1)]}
+    ours, theirs = (
+        search(make_pipeline(SVR()), grid, scoring=MAE, cv=cv).fit(X[:, :2], y)
+        for search in (ICSearchCV, ms.GridSearchCV)
+    )
+    assert_allclose(*(s.cv_results_["mean_test_score"] for s in (ours, theirs)))
+
+
+def test_the_default_is_the_deviance_of_the_test_rows_scaled_to_all_rows():
+    ((train, test),) = ONE_SPLIT
+    for model in (Ridge(), SVR()):
+        errors = Y[test] - clone(model).fit(X[train], Y[train]).predict(X[test])
+        deviance = N * np.log(2 * np.pi * np.e * np.mean(errors**2))
+        assert ICSearchCV(model, {}, cv=ONE_SPLIT).fit(X, Y).best_score_ == approx(
+            -deviance
+        )
+
+
+def test_rows_of_zero_weight_are_still_predicted():
+    model, params = KernelRidge(kernel="rbf"), {"sample_weight": np.arange(N) % 3}
+    with pytest.warns(UserWarning, match="does not support sample_weight"):
+        search = ICSearchCV(model, {}, scoring="neg_max_error", cv=ms.KFold(8))
+        search.fit(X, Y, **params)
+    errors = Y - ms.cross_val_predict(model, X, Y, cv=ms.KFold(8), params=params)
+    assert search.best_score_ == approx(
+        -np.abs(errors).reshape(8, -1).max(axis=1).mean()
+    )
+
+
 FITS = []
 
 

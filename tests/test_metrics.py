@@ -11,7 +11,10 @@ from samples import classification, logistic, regression
 from sklearn import metrics
 from sklearn.base import clone
 from sklearn.cluster import KMeans
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.datasets import load_breast_cancer, make_blobs
+from sklearn.decomposition import PCA
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import (
@@ -32,7 +35,7 @@ from sklearn.model_selection import (
 )
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -570,3 +573,57 @@ def test_a_forests_log_loss_comes_from_refits():
 def test_a_metric_needs_y():
     with pytest.raises(ValueError, match="y is None"):
         ICSearchCV(GaussianMixture(), {}, scoring=MAE).fit(X)
+
+
+def test_a_transformed_target_is_scored_on_its_own_scale():
+    model = TransformedTargetRegressor(Ridge(), func=np.log, inverse_func=np.exp)
+    expected = cross_val_score(model, X, Y, scoring=MAE, cv=LeaveOneOut()).mean()
+    assert ICSearchCV(model, {}, scoring=MAE).fit(X, Y).best_score_ == approx(expected)
+
+
+def test_a_log_loss_lets_the_intercept_move():
+    X, y = classification(60)
+    model = LogisticRegression(C=1e-4)
+    expected = -metrics.log_loss(
+        y, leave_one_out(model, X, y).predict_proba(slice(None))
+    )
+    search = ICSearchCV(model, {}, scoring="neg_log_loss").fit(X, y)
+    assert search.best_score_ == approx(expected, abs=1e-3)
+
+
+def test_a_model_that_interpolates_can_win_by_a_metric():
+    y = np.sin(X[:, 0])
+    search = ICSearchCV(DecisionTreeRegressor(), {"max_depth": [1, None]}, scoring=MAE)
+    assert search.fit(X, y).best_params_ == {"max_depth": None}
+
+
+def test_a_callable_is_given_the_whole_pipeline_and_raw_rows():
+    model, cv = make_pipeline(PCA(2), Ridge()), KFold(shuffle=True, random_state=0)
+    search = ICSearchCV(model, {}, scoring=lambda m, X, y: m.score(X, y), cv=cv)
+    assert search.fit(X, Y).best_score_ == approx(
+        cross_val_score(model, X, Y, cv=cv).mean()
+    )
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.UndefinedMetricWarning")
+def test_where_a_ratio_is_zero_by_zero_the_scorer_decides():
+    X, y = classification(classes=3)
+    without_a_class = [(np.arange(60), 60 + np.flatnonzero(y[60:] < 2))]
+    lenient = make_scorer(metrics.precision_score, zero_division=1, average="macro")
+    for scoring, cv in (("recall_macro", without_a_class), (lenient, KFold(3))):
+        model = DummyClassifier(strategy="constant", constant=0)
+        expected = cross_val_score(model, X, y, scoring=scoring, cv=cv).mean()
+        assert ICSearchCV(model, {}, scoring=scoring, cv=cv).fit(
+            X, y
+        ).best_score_ == approx(expected)
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_an_svcs_training_labels_are_its_own_and_not_its_probabilities():
+    X, y = classification(classes=3)
+    model, grid = SVC(probability=True, random_state=0), {"C": [0.01, 0.1]}
+    search = ICSearchCV(model, grid, scoring="accuracy", return_train_score=True).fit(
+        X, y
+    )
+    expected = [clone(model).set_params(C=C).fit(X, y).score(X, y) for C in grid["C"]]
+    assert_allclose(search.cv_results_["mean_train_score"], expected)

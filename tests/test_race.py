@@ -7,7 +7,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 from pytest import approx
 from samples import assert_same_table, classification, regression
-from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
+from scripted import ROWS, N, Scripted, Y
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.datasets import make_friedman1, make_regression
 from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 from sklearn.exceptions import FitFailedWarning
@@ -25,23 +26,7 @@ from sklearn_ic._fit.data import Data
 from sklearn_ic._fit.resampling import dealt_splits
 from sklearn_ic.criteria import Criterion
 
-N = 400
-ROWS, Y = np.arange(N)[:, None], np.random.default_rng(0).normal(size=N)
 SPLITS = dealt_splits(Data(ROWS, Y).target(Ridge()), 5, seed=0)
-
-
-class Scripted(RegressorMixin, BaseEstimator):
-    """Misses each row by a given error if it has not seen the row, and else by 0.5."""
-
-    def __init__(self, errors=None):
-        self.errors = errors
-
-    def fit(self, X, y):
-        self.seen_ = np.isin(np.arange(N), X[:, 0])
-        return self
-
-    def predict(self, X):
-        return (Y + np.where(self.seen_, 0.5, self.errors))[X[:, 0]]
 
 
 def errors(seed, *sizes):

@@ -104,8 +104,9 @@ class MetricRace(Race):
             return own
         winner, losses = self.winner(finite), self.losses(finite)
         best = own[winner]
-        # A difference must not carry a bounded score out of its range.
-        least = min(np.nanmin(own[index].on_splits) for index in finite)
+        # A difference must not carry a score such as accuracy below zero.
+        has_negative = any(np.any(own[index].on_splits < 0) for index in finite)
+        least = -np.inf if has_negative else 0.0
         finalists = [i for i in finite if own[i].n_refits == best.n_refits]
         for index, brier in self._tie_breaks(finalists, best.n_refits).items():
             own[index] = replace(own[index], brier=brier)
