@@ -4,8 +4,8 @@ Repeated measures are searched under GroupKFold and tested on other subjects. Se
 are searched under TimeSeriesSplit and tested on the rows that follow. The peer is
 GridSearchCV with the same splitter; "no cv" is the default, not told of the dependence.
 
-    python benchmarks/dependent.py            # the tables that played no part in the design
-    python benchmarks/dependent.py --design   # the other tables
+    python benchmarks/dependent.py            # draws that played no part in the design
+    python benchmarks/dependent.py --design   # other tables and draws
 """
 
 import argparse
@@ -139,7 +139,7 @@ def main():
     args = parser.parse_args()
     tables = DESIGN_TABLES if args.design else UNSEEN_TABLES
     done = Parallel(args.jobs)(
-        delayed(run_cell)(kind, name, table, seed + 100 * args.design)
+        delayed(run_cell)(kind, name, table, seed + (100 if args.design else 1000))
         for kind, names in tables.items()
         for name in SEARCHES
         for table in names

@@ -62,9 +62,10 @@ def test_an_early_leaver_is_the_winner_plus_their_difference():
     assert results["split0_test_score"][1] == approx(-4)
 
 
-def test_the_budget_is_three_refits_a_candidate():
-    n_refits = race(*(errors(seed, 1 + seed / 2000) for seed in range(40)))["n_refits"]
-    assert 105 <= n_refits.sum() <= 120
+@pytest.mark.parametrize(("cv", "budget"), [(5, 3), (KFold(), 4)])
+def test_the_budget_of_refits_is_larger_for_dependent_rows(cv, budget):
+    scripts = (errors(seed, 1 + seed / 2000) for seed in range(40))
+    assert budget - 0.6 < race(*scripts, cv=cv)["n_refits"].mean() <= budget
 
 
 @pytest.mark.parametrize("scoring", [MAE, "auto"])

@@ -10,7 +10,7 @@ from .._fit.likelihood import mean_and_error
 from .._fit.losses import common_families
 from .._linalg import Array
 from .history import RefitHistory
-from .race import Gap, Race
+from .race import DEVIANCE_BUDGET, Gap, Race
 
 #: A standard error of this much deviance a row is a tenth of the squared error.
 COSTLY_ERROR = 0.1
@@ -18,6 +18,8 @@ COSTLY_ERROR = 0.1
 
 class DevianceRace(Race):
     """The loss is the deviance a row, plus each candidate's known penalty."""
+
+    _budget_if_exchangeable = DEVIANCE_BUDGET
 
     def __init__(
         self, history: RefitHistory, entrants: list[int], penalties: Array
@@ -29,7 +31,6 @@ class DevianceRace(Race):
         families = common_families([fits.predictions[i].family for i in entrants])
         history.families = dict(zip(entrants, families, strict=True))
         self._deviances = cache(self._penalised_deviances)
-        self.is_noisy = not self.resampling.is_exchangeable
 
     def _penalised_deviances(self, index: int, n_splits: int) -> Array:
         history, rows = self.history, self.resampling.rows(n_splits)

@@ -10,11 +10,13 @@ import numpy as np
 
 from .._metrics import Estimate, Score, brier_score
 from .history import RefitHistory
-from .race import Gap, Race
+from .race import METRIC_BUDGET, Gap, Race
 
 
 class MetricRace(Race):
     """The loss is minus the mean score over splits. The race ends with the first pass."""
+
+    _budget_if_exchangeable = METRIC_BUDGET
 
     def __init__(self, history: RefitHistory, entrants: list[int], name: str) -> None:
         super().__init__(history, entrants)

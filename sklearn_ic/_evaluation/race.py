@@ -18,8 +18,9 @@ from .._linalg import Array
 from .history import RefitHistory
 
 MAX_STANDARD_ERRORS = 2.0
-#: The budget of a race, and of a noisy one.
-ROUNDS_PER_ENTRANT, ROUNDS_PER_NOISY_ENTRANT = 2, 3
+#: The budget, in rounds an entrant. One round tells less about a metric than about the
+#: deviance, and least when the splits differ by their groups or their time.
+DEVIANCE_BUDGET, METRIC_BUDGET, DEPENDENT_BUDGET = 2, 3, 4
 
 
 class Gap(NamedTuple):
@@ -41,15 +42,20 @@ class Gap(NamedTuple):
 class Race(ABC):
     """A subclass says what the loss is."""
 
-    #: False only for the deviance of exchangeable rows, where one round tells most.
-    is_noisy = True
+    _budget_if_exchangeable: int
     #: The loss below which differences are measured absolutely, not relatively.
     _unit_loss = 1e-300
 
     def __init__(self, history: RefitHistory, entrants: list[int]) -> None:
         self.history, self.resampling = history, history.resampling
         self.entrants = entrants
-        self.rounds = self.resampling.rounds
+        self.rounds, self.budget = self.resampling.rounds, DEPENDENT_BUDGET
+        if self.resampling.is_exchangeable:
+            self.budget = self._budget_if_exchangeable
+
+    @property
+    def is_noisy(self) -> bool:
+        return self.budget > DEVIANCE_BUDGET
 
     @abstractmethod
     def mean_loss(self, index: int, n_splits: int) -> float:
@@ -70,8 +76,7 @@ class Race(ABC):
 
     def run(self, alive: list[int]) -> None:
         """Race these of the entrants. The others get the first round only."""
-        each = ROUNDS_PER_NOISY_ENTRANT if self.is_noisy else ROUNDS_PER_ENTRANT
-        history, budget = self.history, each * len(alive)
+        history, budget = self.history, self.budget * len(alive)
         if not self.resampling.is_exchangeable:
             is_free = history.refitter.costs.is_smoother
             history.refit([i for i in alive if is_free[i]], self.resampling.n_folds)
