@@ -9,6 +9,7 @@ from pytest import approx
 from samples import classification, regression
 from sklearn.base import clone, is_classifier
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV
 from sklearn.utils import all_estimators, get_tags
 from xgboost import XGBClassifier, XGBRegressor
 
@@ -76,6 +77,29 @@ def test_predictor_gets_a_df_and_a_score(name, variant):
     assert len(average.predict(X)) == len(y)
     own = information_criteria(search.best_estimator_, X, y)
     assert own.aic == approx(search.cv_results_["aic"][search.best_index_])
+
+
+@pytest.mark.parametrize("name", PREDICTORS)
+def test_on_one_split_a_predictor_has_gridsearchcvs_scores(name):
+    model = instance(name)
+    settings = {"random_state": 0, "radius": 3.0}
+    model.set_params(**{k: v for k, v in settings.items() if k in model.get_params()})
+    X, y = data_for(name, model, "wider")
+    scoring = ["r2", "neg_mean_absolute_error"]
+    if is_classifier(model):
+        scoring = [
+            "f1_macro",
+            *["neg_log_loss"] * (y.ndim == 1 and hasattr(model, "predict_proba")),
+        ]
+    options = {
+        "scoring": scoring,
+        "refit": False,
+        "cv": [(np.arange(50), np.arange(50, 70))],
+    }
+    ours = ICSearchCV(model, {}, error_score="raise", **options).fit(X, y).cv_results_
+    theirs = GridSearchCV(model, {}, **options).fit(X, y).cv_results_
+    for key in (f"mean_test_{metric}" for metric in scoring):
+        assert ours[key] == approx(theirs[key])
 
 
 @pytest.mark.parametrize("name", DENSITIES)
