@@ -238,14 +238,13 @@ def test_the_default_is_the_deviance_of_the_test_rows_scaled_to_all_rows():
 
 
 def test_rows_of_zero_weight_are_still_predicted():
-    model, params = KernelRidge(kernel="rbf"), {"sample_weight": np.arange(N) % 3}
+    model, weights = KernelRidge(kernel="rbf", gamma=0.01), np.arange(N) % 3
+    search = ICSearchCV(model, {}, scoring="neg_max_error", cv=ONE_SPLIT)
     with pytest.warns(UserWarning, match="does not support sample_weight"):
-        search = ICSearchCV(model, {}, scoring="neg_max_error", cv=ms.KFold(8))
-        search.fit(X, Y, **params)
-    errors = Y - ms.cross_val_predict(model, X, Y, cv=ms.KFold(8), params=params)
-    assert search.best_score_ == approx(
-        -np.abs(errors).reshape(8, -1).max(axis=1).mean()
-    )
+        search.fit(X, Y, sample_weight=weights)
+    ((train, test),) = ONE_SPLIT
+    errors = Y - model.fit(X[train], Y[train], weights[train]).predict(X)
+    assert search.best_score_ == approx(-np.abs(errors[test]).max())
 
 
 FITS = []
