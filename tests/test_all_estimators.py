@@ -33,6 +33,8 @@ def instance(name):
     inner = Ridge() if "Regressor" in name else LogisticRegression()
     if name.startswith(("Voting", "Stacking")):
         return PREDICTORS[name]([("a", inner), ("b", clone(inner))])
+    if name == "TunedThresholdClassifierCV":
+        return PREDICTORS[name](inner, thresholds=10, cv=2)
     if (
         name.startswith(("MultiOutput", "OneVs", "OutputCode", "SelfTraining"))
         or "Chain" in name
@@ -40,7 +42,12 @@ def instance(name):
     ):
         return PREDICTORS[name](inner)
     model = PREDICTORS[name]()
-    quick = {"n_estimators": 12, "random_state": 0, "n_jobs": 1}
+    quick = {
+        "n_estimators": 12,
+        "random_state": 0,
+        "n_jobs": 1,
+        "max_subpopulation": 200,
+    }
     return model.set_params(
         **{key: quick[key] for key in quick.keys() & model.get_params().keys()}
     )

@@ -341,6 +341,13 @@ def test_leave_one_out_is_a_closed_form_or_a_race_of_five_rounds():
         assert set(search.cv_results_["n_refits"]) <= {0, 10, 20, 30, 40, 50}
 
 
+def test_leave_one_out_needs_no_list_of_training_rows():
+    X, y = regression(150_000, 3)
+    search = ICSearchCV(Ridge(), ALPHAS, scoring=MAE).fit(X, y)
+    expected = search.best_score_
+    assert search.set_params(cv=ms.LeaveOneOut()).fit(X, y).best_score_ == expected
+
+
 def repeated_measures(seed=0):
     """Each subject has its own level, which the inputs identify but do not explain."""
     rng, groups = np.random.default_rng(seed), np.repeat(np.arange(30), 8)

@@ -55,6 +55,12 @@ def read_cv(
     shuffles = name in (*_UNSTRATIFIED, *_STRATIFIED, *_EXHAUSTIVE) and getattr(
         splitter, "shuffle", True
     )
+    if name == "LeaveOneOut" and groups is None:  # listing its training rows takes n^2
+        rows = np.arange(data.n_rows)[:, None]
+        splits = [Split(data.n_rows, row) for row in rows]
+        return replace(_with_folds(scheme, 2, data), splits=splits, shows_splits=False)
+    if is_from_sklearn(splitter):
+        _check_count(splitter.get_n_splits(data.X, data.y, **params))
     with warnings.catch_warnings():  # such groups are refused below, if it matters
         warnings.filterwarnings("ignore", "The groups parameter is ignored")
         splits = _splits(splitter.split(data.X, data.y, **params), data.n_rows)
@@ -122,8 +128,7 @@ def _splits(pairs: Any, n_rows: int) -> list[Split]:
         splits.append(split if is_rest else Split(n_rows, test, train))
     if not splits:
         raise ValueError("No fits were performed: cv gave no splits. Was it used up?")
-    if len(splits) > MAX_SPLITS:
-        raise ValueError(f"cv gives more than the limit of {MAX_SPLITS:,} splits.")
+    _check_count(len(splits))
     if has_overlap:
         warnings.warn(
             "A split of cv tests on rows that it also trains on, which rewards overfitting.",
@@ -131,6 +136,11 @@ def _splits(pairs: Any, n_rows: int) -> list[Split]:
             stacklevel=7,
         )
     return splits
+
+
+def _check_count(n_splits: int) -> None:
+    if n_splits > MAX_SPLITS:
+        raise ValueError(f"cv gives more than the limit of {MAX_SPLITS:,} splits.")
 
 
 def _as_index(part: Any) -> Any:
