@@ -16,6 +16,7 @@ from sklearn.datasets import load_breast_cancer, make_blobs
 from sklearn.decomposition import PCA
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
+from sklearn.exceptions import FitFailedWarning
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import (
     LogisticRegression,
@@ -627,3 +628,14 @@ def test_an_svcs_training_labels_are_its_own_and_not_its_probabilities():
     )
     expected = [clone(model).set_params(C=C).fit(X, y).score(X, y) for C in grid["C"]]
     assert_allclose(search.cv_results_["mean_train_score"], expected)
+
+
+def test_candidates_whose_refits_cannot_predict_are_failed():
+    X, y = classification()
+    grid = {"n_neighbors": [3, 100, 110]}
+    search = ICSearchCV(KNeighborsClassifier(), grid, scoring="accuracy", cv=KFold(3))
+    with pytest.warns(FitFailedWarning, match="2 fits failed"):
+        search.fit(X, y)
+    assert list(search.cv_results_["status"]) == ["ok", "failed", "failed"]
+    with pytest.raises(ValueError, match="n_neighbors"):
+        search.set_params(error_score="raise").fit(X, y)

@@ -52,7 +52,8 @@ class RefitHistory:
 
     def output(self, index: int, n_splits: int) -> Array:
         """What a candidate's refits returned for ``resampling.rows(n_splits)``."""
-        return np.concatenate([refit.output for refit in self.refits[index][:n_splits]])
+        refits = self.refits[index][:n_splits]
+        return np.concatenate([np.asarray(refit.output) for refit in refits])
 
     def holdout(self, index: int, n_splits: int) -> Array:
         """The same, in the form of its fitted values."""
@@ -80,6 +81,10 @@ class RefitHistory:
             for index, result in refitted.items():
                 if isinstance(result, Exception):
                     self.errors.setdefault(index, result)
+                elif (
+                    isinstance(result.output, Exception) and self.fits.is_scored[index]
+                ):
+                    self.errors.setdefault(index, result.output)
                 elif index not in self.errors:
                     self.refits.setdefault(index, []).append(result)
                     self.n_refits[index] += 1

@@ -36,8 +36,9 @@ from .prefixes import PrefixCache
 class Refit(NamedTuple):
     """What one candidate gave for the test rows of one split."""
 
-    #: Means, class probabilities or scores, or log densities; None with no likelihood.
-    output: Any
+    #: Means, class probabilities or scores, or log densities. A model with no likelihood
+    #: may have the error that it raised instead.
+    output: Array | ValueError
     scores: Mapping[str, Score]
 
 
@@ -107,16 +108,17 @@ class _SplitRefitter:
         fit(model, fold.train)
         responses = Responses.of_fit(model, fold.X, self.request.resampling.target)
         whole = assembled(unit.pipeline, fold.steps, model)
+        values: Array | ValueError
         try:
             values = (
                 self._predictions(responses, fold, self.cache.data.target(unfitted))
                 if is_predictor(model)
                 else self._log_densities(whole)
             )
-        except ValueError:
+        except ValueError as error:
             if not self.request.likelihood_optional:
                 raise
-            values = None
+            values = error.with_traceback(None)
         return Refit(values, self._scores(responses) | self._model_scores(whole, fold))
 
     def _predictions(self, responses: Responses, fold: _Fold, target: Target) -> Array:

@@ -9,7 +9,7 @@ from typing import Any
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from .._fit.registry import is_from_sklearn
-from .._metrics.scorers import function_name, is_negated
+from .._metrics.scorers import PredictionScorer, function_name, is_negated
 from ..criteria import BY_NAME, Criterion
 
 AUTO = "auto"
@@ -52,7 +52,7 @@ def read_one(scoring: Any, has_cv: bool = False) -> Any:
             f"{scoring.__name__} is a metric function, not a scorer. Pass "
             f"make_scorer({scoring.__name__}), or the metric's name."
         )
-    if is_from_sklearn(scoring):
+    if is_from_sklearn(scoring) or isinstance(scoring, PredictionScorer):
         name = function_name(scoring) or "score"
         return HeldOut(scoring, f"neg_{name}" if is_negated(scoring) else name)
     return HeldOut(scoring, entry_name(scoring)) if has_cv else scoring
