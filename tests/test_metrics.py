@@ -1,6 +1,7 @@
 """Metrics on held-out predictions, against brute force and GridSearchCV."""
 
 import warnings
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -157,6 +158,14 @@ def test_a_metric_adds_no_fits_to_a_closed_form(model, grid, monkeypatch):
     assert sum(calls) <= 2
 
 
+@cache
+def left_out_neighbours(kind):
+    model = clone(KINDS[kind][0]).set_params(n_neighbors=25, weights="distance")
+    classes = 2 + ("three" in kind)
+    X, y = regression(150) if kind == "values" else classification(150, classes=classes)
+    return model, X, y, leave_one_out(model, X, y)
+
+
 @pytest.mark.parametrize(
     ("kind", "scoring"),
     [
@@ -189,13 +198,8 @@ def test_a_metric_adds_no_fits_to_a_closed_form(model, grid, monkeypatch):
     ],
 )
 def test_the_standard_error_is_the_jackknifes(kind, scoring):
-    n, model = 150, clone(KINDS[kind][0]).set_params(n_neighbors=25, weights="distance")
-    X, y = (
-        regression(n)
-        if kind == "values"
-        else classification(n, classes=2 + ("three" in kind))
-    )
-    stored, rows = leave_one_out(model, X, y), np.arange(n)
+    model, X, y, stored = left_out_neighbours(kind)
+    n, rows = len(y), np.arange(len(y))
     scorer = get_scorer(scoring)
     without = [scorer(stored, np.delete(rows, i), np.delete(y, i)) for i in rows]
     search = ICSearchCV(model, {}, scoring=scoring).fit(X, y)
