@@ -6,16 +6,19 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
 
 from .._fit.report import Report
 from .._metrics import Estimate, Responses, brier_score
 from .outcome import Request
 
 
-def can_replay_full_fit(model: Any, request: Request) -> bool:
+def can_replay_full_fit(model: Any, request: Request, has_labels: bool = True) -> bool:
     """Whether the training scores, if any are wanted, follow from the fitted values."""
-    metrics = request.metrics.values() if request.scores_full_fit else ()
-    return not any(metric.needs_real_fit(model) for metric in metrics)
+    if not request.scores_full_fit:
+        return True
+    needs_fit = any(metric.needs_real_fit(model) for metric in request.metrics.values())
+    return not needs_fit and (has_labels or not is_classifier(model))
 
 
 def train_scores(
@@ -47,14 +50,16 @@ def closed_estimates(report: Report, request: Request) -> dict[str, Estimate]:
         return {}
     values, rows = report.predictions.on_scale_of_y(values), resampling.closed_rows
     brier = brier_score(values, target.take(rows)) if target.classes else 0.0
-    for_ranking, estimates = report.described.holdout_for_ranking, {}
+    # Leaving a row out moves the intercept away from its class. Rows are ranked against
+    # each other, so that would count against a heavily penalised model.
+    for_ranking, ranked = report.described.holdout_for_ranking, None
+    if for_ranking and any(metric.traits.is_ordinal for metric in metrics):
+        ranked = for_ranking()[rows]
+    estimates = {}
     for metric in metrics:
-        # Leaving a row out moves the intercept away from its class. Rows are ranked
-        # against each other, so that would count against a heavily penalised model.
-        ranked = (
-            for_ranking()[rows] if for_ranking and metric.traits.is_ordinal else None
+        responses = Responses.of_predictions(
+            report.model, values, target, ranked if metric.traits.is_ordinal else None
         )
-        responses = Responses.of_predictions(report.model, values, target, ranked)
         if estimate := metric.of_closed_form(responses):
             estimates[metric.name] = replace(estimate, brier=brier)
     return estimates

@@ -48,7 +48,7 @@ def _along_path(unit: Unit, cache: PrefixCache, request: Request) -> Outcome:
         request.scorers
         or settings.df != "auto"
         or type(unit.model) in settings.user_rules
-        or not can_replay_full_fit(unit.model, request)
+        or not can_replay_full_fit(unit.model, request, unit.path.gives_labels)
     ):
         raise Declined
     with declining_on(Exception):  # the plain loop reports a step's failure

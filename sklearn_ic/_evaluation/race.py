@@ -120,9 +120,8 @@ class Race(ABC):
 
     def winner(self, entrants: list[int]) -> int:
         most = max(map(self.n_splits, entrants))
-        return self._in_order([i for i in entrants if self.n_splits(i) == most], most)[
-            0
-        ]
+        finalists = [index for index in entrants if self.n_splits(index) == most]
+        return self._in_order(finalists, most)[0]
 
     def losses(self, entrants: list[int]) -> dict[int, float]:
         """The mean loss of some entrants, made comparable.

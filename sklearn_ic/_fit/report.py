@@ -31,8 +31,6 @@ class Needs(NamedTuple):
     holdout_predictions: bool = False
     #: Whether each candidate's own predictions will be read, as by a metric.
     each_fit: bool = False
-    #: Whether a classifier's labels for the training rows will be read.
-    labels: bool = False
     #: Set if the rows are not exchangeable, so that closed forms must leave out blocks.
     dependent: Resampling | None = None
 

@@ -50,10 +50,13 @@ class Resampling:
     def is_exchangeable(self) -> bool:
         return self.scheme.unit == "rows"
 
+    @property
+    def has_target(self) -> bool:
+        return is_classifier(self.estimator) or is_regressor(self.estimator)
+
     @cached_property
     def target(self) -> Target:
-        has_target = is_classifier(self.estimator) or is_regressor(self.estimator)
-        return self.data.target(self.estimator) if has_target else self.data.rows
+        return self.data.target(self.estimator) if self.has_target else self.data.rows
 
     @cached_property
     def order(self) -> Array:

@@ -70,8 +70,7 @@ def _ratios(a: Array, b: Array, w: Array, shares: Array | None = None) -> Linear
 
 
 def _mean(loss: Callable[[Sample], Array], s: Sample) -> Linearised:
-    losses = loss(s).reshape(len(s.w), -1)
-    losses = losses.mean(axis=1)
+    losses = loss(s).reshape(len(s.w), -1).mean(axis=1)
     mean = float(np.average(losses, weights=s.w))
     return mean, s.w * (losses - mean) / s.w.sum()
 

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context, metrics
-from sklearn.base import is_classifier, is_regressor
 
 from .._fit.data import take_params, take_rows
 from .._fit.fitting import guarded
@@ -41,10 +40,7 @@ class Metric:
 
     @cached_property
     def traits(self) -> Traits:
-        estimator = self.resampling.estimator
-        if self.needs_model or not (
-            is_classifier(estimator) or is_regressor(estimator)
-        ):
+        if self.needs_model or not self.resampling.has_target:
             return Traits()
         if len(self.resampling.target.classes) > 1:
             return Traits()

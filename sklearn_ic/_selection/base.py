@@ -199,7 +199,7 @@ class BaseICSearch(CallbackSupportMixin, BaseEstimator):
         explored, verdict, results, best = choice[:4]
         outcome, refit = explored.outcome, self.refit
         multimetric = task.scoring.multimetric or "score" not in verdict.criteria
-        callables = task.scoring.scorers | task.scoring.metrics
+        callables = task.scoring.callables
         scorers = {
             key: ICScorer(
                 criterion,

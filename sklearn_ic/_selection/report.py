@@ -114,7 +114,8 @@ def ranked_table(
         *remarks,
         *_flags(results),
     ]
-    metrics = [n for n in measures if n.removeprefix("train_") in metric_names(results)]
+    held_out = metric_names(results)
+    metrics = [name for name in measures if name.removeprefix("train_") in held_out]
     return ICTable(columns, criterion, notes, metrics)
 
 

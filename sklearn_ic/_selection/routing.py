@@ -36,7 +36,7 @@ def router_of(search: Any, scoring: Scoring) -> MetadataRouter:
     if scoring.score_key is None:
         mapping.add(caller="score", callee="score")
     router.add(estimator=search.estimator, method_mapping=mapping)
-    for key, scorer in (scoring.scorers | scoring.metrics).items():
+    for key, scorer in scoring.callables.items():
         mapping = MethodMapping().add(caller="fit", callee="score")
         if key == scoring.score_key:
             mapping.add(caller="score", callee="score")
@@ -55,10 +55,9 @@ def route(search: Any, params: Mapping[str, Any], scoring: Scoring) -> Routed:
         if groups is not None and not is_requested and search.cv is None:
             scoring.check_suits_dependent_rows()
         routed = process_routing(search, "fit", **params)
-        keys = scoring.scorers | scoring.metrics
         return Routed(
             dict(routed["estimator"]["fit"]),
-            {key: dict(routed[f"scorer_{key}"]["score"]) for key in keys},
+            {key: dict(routed[f"scorer_{key}"]["score"]) for key in scoring.callables},
             dict(routed["splitter"]["split"]) if "splitter" in routed else {},
         )
     rest = {name: value for name, value in params.items() if name != "groups"}
@@ -79,7 +78,7 @@ def weights_for_scorers(
     of_any_step = next(
         (v for k, v in params.items() if k.endswith("sample_weight")), None
     )
-    for key, scorer in (scoring.scorers | scoring.metrics).items():
+    for key, scorer in scoring.callables.items():
         is_metric = key in scoring.metrics
         weights = params.get("sample_weight") if is_metric else of_any_step
         routed[key] = {}

@@ -123,6 +123,10 @@ class Scoring:
         return {k: e.scorer for k, e in self.entries.items() if isinstance(e, HeldOut)}
 
     @property
+    def callables(self) -> dict[str, Callable[..., Any]]:
+        return self.scorers | self.metrics
+
+    @property
     def plain_scorers(self) -> list[str]:
         """The keys of the `scorers` that this package did not make."""
         return [key for key, entry in self.scorers.items() if not is_ic_scorer(entry)]
@@ -154,7 +158,6 @@ class Scoring:
             frozenset(need for criterion in criteria for need in criterion.needs),
             any(criterion.uses_holdout for criterion in criteria),
             each_fit=bool(self.metrics),
-            labels=bool(self.metrics) and train_scores,
             dependent=None if resampling.is_exchangeable else resampling,
         )
         return Request(

@@ -143,8 +143,8 @@ class MetricStanding:
             lambda alive: MetricRace(history, [*alive, *set_aside], name),
         )
 
-    def write(self, *summaries: FitSummary) -> Array:
-        """Mark the raced candidates in the summaries, and return all the estimates."""
+    def write(self, fits: FitSummary) -> Array:
+        """Mark the raced candidates in `fits`, and return all the estimates."""
         if self.race is None:
             return self.closed
         raced, estimates = self.race.estimates(), self.closed.copy()
@@ -155,8 +155,7 @@ class MetricStanding:
                 )
         for index, estimate in raced.items():
             estimates[index] = estimate
-        for fits in summaries:
-            fits.holdout_method[list(raced)] = "refit"
+        fits.holdout_method[list(raced)] = "refit"
         return estimates
 
 

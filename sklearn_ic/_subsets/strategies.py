@@ -148,7 +148,7 @@ def _boundable_criterion(ledger: Ledger) -> Criterion | None:
     scorer, scoring = ledger.scorer, ledger.task.scoring
     criterion = (
         scoring.entries[scoring.deciding(list(scoring.entries))]
-        if not (scoring.scorers or scoring.metrics)
+        if not scoring.callables
         else None
     )
     suits = (

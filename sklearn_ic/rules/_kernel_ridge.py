@@ -15,6 +15,9 @@ from .._linalg.hat import kernel_hat
 from .._linalg.spectrum import Spectrum, decompose_kernel, weighted_kernel
 from ._linear_model import marginal_deviance, on_splits, smoother
 
+#: Below this, a fit from the decomposition rests on eigenvalues that are round-off.
+MIN_RIDGE_PER_TRACE = 1e-11
+
 
 def kernel_between(model: Any, data: Data, X: Any = None) -> Array:
     """The kernel between the rows X, by default the training rows, and the latter."""
@@ -41,6 +44,9 @@ def _kernel_ridge(model: Any, data: Data) -> Description:
         return marginal_deviance(target, described.prediction, 0.0, log_det)
 
     described.statistics = {"marginal": marginal}
-    if len(hats) == 1 and ridges[0] >= 1e-11 * data.weights @ kernel.diagonal():
+    if (
+        len(hats) == 1
+        and ridges[0] >= MIN_RIDGE_PER_TRACE * data.weights @ kernel.diagonal()
+    ):
         described.on_splits = on_splits(spectrum, target, ridges[0])
     return described

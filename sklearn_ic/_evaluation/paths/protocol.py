@@ -71,6 +71,8 @@ class Path:
     is_nested = False
     #: Whether it is a linear smoother, whose values all cost about as much as one.
     is_smoother = False
+    #: Whether a classifier's labels are the classes of its largest fitted values.
+    gives_labels = True
     takes_weights = True
 
     def accepts(self, value: Any) -> bool:

@@ -22,7 +22,7 @@ from ..._linalg.hat import Hat, is_too_large
 from ..._linalg.left_out import Split, left_out_predictions
 from ..._linalg.spectrum import Spectrum, decompose, decompose_kernel, weighted_kernel
 from ...families import Gaussian
-from ...rules._kernel_ridge import kernel_between
+from ...rules._kernel_ridge import MIN_RIDGE_PER_TRACE, kernel_between
 from ...rules._linear_model import DIRECT_SOLVERS, marginal_deviance, smoother
 from .protocol import Declined, Described, Job, Path, declining_on, serve
 
@@ -102,11 +102,8 @@ class _Smoother:
         )
 
     def _descriptions(self, ridges: Array, capacity: float) -> Iterator[Description]:
-        spectrum, target, inverse = (
-            self.spectrum,
-            self.target,
-            self.spectrum.inverse(ridges),
-        )
+        spectrum, target = self.spectrum, self.target
+        inverse = spectrum.inverse(ridges)
         on_axes = np.stack([self.on_axes(ridge) for ridge in ridges], axis=1)
         predictions = np.empty((len(ridges), *self.y.shape))
         influences = np.empty((len(ridges), len(self.y)))
@@ -207,8 +204,8 @@ def _kernel(job: Job) -> Array:
     job.check()
     with declining_on(ValueError):
         kernel = weighted_kernel(kernel_between(job.model, job.data), job.data.weights)
-    if min(job.values) < 1e-11 * kernel.trace():
-        raise Declined  # the answer then rests on eigenvalues that are round-off
+    if min(job.values) < MIN_RIDGE_PER_TRACE * kernel.trace():
+        raise Declined
     return kernel
 
 

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import is_classifier
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.utils import check_array
 
@@ -60,7 +59,7 @@ def _kernel(job: Job, X: Any = None) -> Array:
 
 
 class KernelPath(Path):
-    parameter = "C"
+    parameter, gives_labels = "C", False
 
     def respond(
         self, job: Job, X: Any, target: Target
@@ -72,8 +71,6 @@ class KernelPath(Path):
         return [(output_from(a.respond, a.model, target), a) for a in answers]
 
     def describe(self, job: Job, needs: Needs) -> Iterator[Described]:
-        if needs.labels and is_classifier(job.model):
-            raise Declined
         data = job.data.changed(X=_kernel(job))
         if not np.isfinite(data.X).all():
             raise Declined
