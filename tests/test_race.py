@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 from pytest import approx
 from samples import assert_same_table, classification, regression
+from scipy import stats
 from scripted import ROWS, N, Scripted, Y
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.datasets import make_friedman1, make_regression
@@ -22,6 +23,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import check_random_state
 
 from sklearn_ic import ICSearchCV, compare_models, information_criteria
+from sklearn_ic._evaluation.race import Gap
 from sklearn_ic._fit.data import Data
 from sklearn_ic._fit.resampling import dealt_splits
 from sklearn_ic.criteria import Criterion
@@ -65,7 +67,7 @@ def test_with_many_rows_a_clear_winner_needs_every_row_only_for_its_df(
 def test_a_close_rival_stays_and_can_win():
     results = race(errors(0, 1), errors(1, 1.1, 0.5, 0.5, 0.5, 0.5), errors(2, 5))
     assert list(results["rank"]) == [2, 1, 3]
-    assert list(results["n_refits"]) == [3, 5, 1]
+    assert list(results["n_refits"]) == [2, 5, 1]
 
 
 def test_a_candidate_is_compared_on_the_rows_that_it_predicted():
@@ -93,13 +95,45 @@ def test_the_budget_is_two_refits_a_candidate_and_goes_to_the_best():
     assert list(np.bincount(n_refits)[1:3]) == [20, 10]
 
 
-def test_the_last_two_see_every_row():
-    results = race(errors(0, 1, 1, 1, 1, 2), errors(1, 1.01))
-    assert (list(results["n_refits"]), list(results["rank"])) == ([5, 5], [2, 1])
+def test_the_last_two_get_one_round_beyond_the_budget():
+    """The budget of four candidates is three rounds for the last two."""
+    scripts = errors(0, 1, 1, 1, 2, 1), errors(1, 1.01), errors(2, 9), errors(3, 9)
+    results = race(*scripts)
+    assert list(results["n_refits"]) == [4, 5, 1, 1]
+    assert list(results["rank"][:2]) == [2, 1]
+
+
+@pytest.mark.parametrize("size", range(2, 6))
+def test_a_short_grid_makes_fewer_fits_than_cross_validation(size):
+    """Even if all are equally good, and a few large errors keep them in doubt."""
+    scripts = [errors(seed, 1) ** 3 for seed in range(size)]
+    for script in scripts:
+        for split in SPLITS[:5]:
+            script[split.test] /= np.sqrt(np.mean(script[split.test] ** 2))
+    assert size + race(*scripts)["n_refits"].sum() < 5 * size + 1
+
+
+def test_a_rival_that_is_all_but_the_leader_leaves():
+    """It does not clearly trail, but nothing could be gained from telling them apart."""
+    first, n_refits = errors(0, 1), []
+    for size in (0.001, 0.3):
+        second = first + size * errors(1, 1)
+        for split in SPLITS[:5]:
+            second[split.test] *= (1 + 1e-7) / np.sqrt(np.mean(second[split.test] ** 2))
+        n_refits.append(race(first, second)["n_refits"][1])
+    assert n_refits == [1, 3]
+
+
+@pytest.mark.parametrize(("mean", "error", "left"), [(0, 1, 0.8), (0.3, 0.4, 0.2)])
+def test_the_expected_gain_is_the_mean_of_the_gaps_negative_part(mean, error, left):
+    expected = stats.norm(mean, error * np.sqrt(left)).expect(lambda gap: -gap, ub=0)
+    assert Gap(mean, error).expected_gain(left) == approx(expected)
 
 
 def test_copies_of_the_leader_are_not_refitted_again():
-    assert race(*[errors(0, 1)] * 10)["n_refits"].sum() < 20
+    results = race(*[errors(0, 1)] * 10)
+    assert list(results["n_refits"]) == [5] + [1] * 9
+    assert results["rank"][0] == 1
 
 
 def test_df_from_the_gap():
@@ -126,15 +160,17 @@ def test_under_aic_refits_go_to_those_whose_df_could_change_the_winner():
 def test_a_costly_doubt_gets_a_second_pass():
     """Mirrored errors tie exactly; a few large ones make the difference uncertain."""
     rng = np.random.default_rng(0)
-    for size, expected in ((1, 5), (6, 10)):
+    for size, expected in ((1, [5, 5]), (6, [10, 10])):
         first = np.where(rng.random(N) < 0.03, size, 1) * rng.uniform(0.8, 1.2, N)
         second = first.copy()
         for split in SPLITS[:5]:
             second[split.test] = first[split.test[::-1]]
-        assert list(race(first, second)["n_refits"]) == [expected] * 2
+        n_refits = race(first, second, *[errors(0, 30)] * 4)["n_refits"]
+        assert sorted(n_refits[:2]) == expected
 
 
-def test_nested_sizes_cost_the_race_less():
+def test_nested_sizes_cost_the_race_less(monkeypatch):
+    monkeypatch.setattr("sklearn_ic._evaluation.race.NEGLIGIBLE_GAIN", 0)
     X, y = regression(300)
     model, sizes = GradientBoostingRegressor(max_depth=1), range(90, 102)
     rates = {"learning_rate": np.array(sizes) / 1000, "n_estimators": [95]}

@@ -14,12 +14,16 @@ from .race import DEVIANCE_BUDGET, Gap, Race
 
 #: A standard error of this much deviance a row is a tenth of the squared error.
 COSTLY_ERROR = 0.1
+#: With fewer entrants, a second pass would make more fits than cross-validation does.
+MIN_FOR_SECOND_PASS = 6
+#: A choice that rests on fewer rows than this is worth a round beyond the budget.
+FEW_ROWS = 1000
 
 
 class DevianceRace(Race):
     """The loss is the deviance a row, plus each candidate's known penalty."""
 
-    _budget_if_exchangeable = DEVIANCE_BUDGET
+    _budget_if_exchangeable, _ties_go_to_refits = DEVIANCE_BUDGET, True
 
     def __init__(
         self, history: RefitHistory, entrants: list[int], penalties: Array
@@ -31,6 +35,7 @@ class DevianceRace(Race):
         families = race_families(fits.predictions[entrants])
         history.families = dict(zip(entrants, families, strict=True))
         self._deviances = cache(self._penalised_deviances)
+        self._moments = cache(self._mean_and_error)
 
     def _penalised_deviances(self, index: int, n_splits: int) -> Array:
         history, rows = self.history, self.resampling.rows(n_splits)
@@ -40,8 +45,14 @@ class DevianceRace(Race):
         return deviances + self._penalties[index] / self._target.n_obs
 
     def mean_loss(self, index: int, n_splits: int) -> float:
+        return self._moments(index, n_splits)[0]
+
+    def standard_error(self, index: int, n_splits: int) -> float:
+        return self._moments(index, n_splits)[1]
+
+    def _mean_and_error(self, index: int, n_splits: int) -> tuple[float, float]:
         counts = self._target.counts[self.resampling.rows(n_splits)]
-        return mean_and_error(self._deviances(index, n_splits), counts)[0]
+        return mean_and_error(self._deviances(index, n_splits), counts)
 
     def gap(self, index: int, leader: int, n_splits: int) -> Gap:
         rows = self.resampling.rows(n_splits)
@@ -57,12 +68,23 @@ class DevianceRace(Race):
         mean, error = mean_and_error(totals[used] / sizes[used], sizes[used])
         return Gap(mean, error if used.sum() > 1 else np.nan, used.sum())
 
-    def _last_two_go_on(self, leader: int, rival: int, n_splits: int) -> bool:
-        """Also after the first pass, while a wrong choice between them could be costly."""
-        return (
-            super()._last_two_go_on(leader, rival, n_splits)
-            or self.gap(rival, leader, n_splits).standard_error > COSTLY_ERROR
-        )
+    def _in_order(self, indices: list[int], n_splits: int) -> list[int]:
+        by_df = sorted(indices, key=self.history.fits.df.__getitem__)
+        return super()._in_order(by_df, n_splits)
+
+    def _last_two_go_on(
+        self, leader: int, rival: int, n_splits: int, left: int
+    ) -> bool:
+        """For one round if few rows were predicted; even for a second pass, while a wrong
+        choice between them could be costly."""
+        resampling = self.resampling
+        if n_splits < resampling.n_folds and (
+            not resampling.is_exchangeable
+            or (left >= 0 and len(resampling.rows(n_splits)) < FEW_ROWS)
+        ):
+            return True
+        is_costly = self.gap(rival, leader, n_splits).standard_error > COSTLY_ERROR
+        return is_costly and len(self.entrants) >= MIN_FOR_SECOND_PASS
 
     def deviances(self) -> dict[int, float]:
         """Each entrant's held-out deviance, on the scale of all n observations."""

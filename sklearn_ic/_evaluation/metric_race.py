@@ -46,6 +46,9 @@ class MetricRace(Race):
         # Rounded, so that the order of a sum breaks no tie.
         return np.inf if np.isnan(mean) else -float(f"{mean:.13g}")
 
+    def standard_error(self, index: int, n_splits: int) -> float:
+        return self._estimate(index, n_splits).standard_error
+
     def gap(self, index: int, leader: int, n_splits: int) -> Gap:
         rival, best = (self._estimate(i, n_splits) for i in (index, leader))
         error = float(np.linalg.norm(rival.terms - best.terms))

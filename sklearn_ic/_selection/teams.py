@@ -47,7 +47,8 @@ def _raced(
         race = race_of(alive)
         # Where one round tells little, a whole team's scores must not rest on it.
         if race.is_noisy:
-            history.refit(teams, history.resampling.n_folds)
+            leading = [best for best, team in teams.items() if len(team) > 1]
+            history.refit(leading, history.resampling.n_folds)
         race.run(alive)
         if not teams.keys() & history.errors.keys():
             return race, teams
