@@ -122,9 +122,11 @@ class _ParameterSearch(Delegating, BaseICSearch):
             and self.estimator.steps[-1][0] in candidates[0]
         )
         first = configured(self.estimator, candidates[0]) if swaps else self.estimator
-        if data.settings.family == "auto" and _varies_poisson_splits(candidates):
-            data = replace(data, settings=replace(data.settings, family="gaussian"))
-            task = replace(task, data=data)
+        settings = replace(data.settings, ranks_by_df=bool(task.scoring.on_all_rows))
+        if settings.family == "auto" and _varies_poisson_splits(candidates):
+            settings = replace(settings, family="gaussian")
+        data = replace(data, settings=settings)
+        task = replace(task, data=data)
         check_data(first, data)
         return _GridExploration(self.estimator, candidates, task.on(first, data))
 

@@ -389,5 +389,6 @@ def test_models_that_cannot_win_are_let_go(monkeypatch):
 
     monkeypatch.setattr(SGDRegressor, "fit", tracked)
     search = ICSearchCV(SGDRegressor(), {"alpha": np.logspace(0, -4, 150)}).fit(X, y)
-    assert len(most) == 150 + search.cv_results_["n_refits"].sum() + 1
+    # The winner is fitted once more if its model was let go.
+    assert len(most) - 150 - search.cv_results_["n_refits"].sum() in (0, 1)
     assert max(most) < 12

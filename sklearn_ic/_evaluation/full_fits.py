@@ -15,12 +15,13 @@ from .._fit.fitting import fit, guarded
 from .._fit.pipelines import after_steps, assembled
 from .._fit.report import Report
 from .._fit.summary import FitSummary, unscored
+from .._likelihood.calibration import linked
 from .._linalg import Array
 from .._metrics import Responses
 from .._metrics.scorers import call_scorer
 from ..exceptions import UnsupportedEstimatorError
 from .full_fit_metrics import can_replay_full_fit, closed_estimates, train_scores
-from .outcome import Outcome, Request, failure_reason, merge
+from .outcome import Outcome, Request, failure_reason, merge, sampled_rows
 from .paths import Declined, declining_on, job_for
 from .plan import Unit
 from .prefixes import FittedPrefix, PrefixCache
@@ -70,10 +71,27 @@ def _along_path(unit: Unit, cache: PrefixCache, request: Request) -> Outcome:
             described = after_steps(prefix.steps, complete(result, job.model, data))
             report = Report(described, job.model)
             outcomes.append(outcome_without_fit(indices[positions], report, request))
+        if unit.path.checks_sample and data.sample_weight is None:
+            outcomes[-1].of_sample = _sample_log_likelihood(report)
     joined = outcomes[0] if len(outcomes) == 1 else merge(outcomes)
+    steps = [fitted.step for fitted in prefix.steps]
+    joined.models = {
+        index: assembled(unit.pipeline, steps, job.fits[unit.path.parameter, value])
+        for index, value in zip(unit.members, job.values, strict=True)
+        if (unit.path.parameter, value) in job.fits
+    }
     return replace(
         joined, fit_time=(perf_counter() - start) / len(indices), is_shared=True
     )
+
+
+def _sample_log_likelihood(report: Report) -> float:
+    """As a real fit would have it on those rows alone, with any link fitted to them."""
+    rows = sampled_rows(len(report.target.y))
+    target, fitted = report.target.take(rows), report.described.prediction[rows]
+    if report.predictions.refits_give_scores:
+        fitted = linked(np.log(fitted), target)
+    return report.family.profile(target, fitted).log_likelihood
 
 
 def _fit_one(unit: Unit, cache: PrefixCache, request: Request) -> Outcome:

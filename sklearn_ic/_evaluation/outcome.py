@@ -15,7 +15,12 @@ from .._fit.summary import FitSummary, stack, take
 from .._linalg import Array, Column
 from .._metrics import Metric
 
-_COLUMNS = {"fit_time": float, "score_time": float, "is_shared": bool}
+_COLUMNS = {
+    "fit_time": float,
+    "score_time": float,
+    "is_shared": bool,
+    "of_sample": object,
+}
 
 
 @dataclass
@@ -28,6 +33,8 @@ class Outcome:
     score_time: Column = 0.0
     #: Whether the row comes from shared work, and not from a fit of its own.
     is_shared: Column = False
+    #: If the winner is to be checked on `sampled_rows`, their log-likelihood.
+    of_sample: Column = None
     #: On all the rows: the values of callable scorers, and of metrics if asked for.
     scores: dict[str, Column] = field(default_factory=dict)
     train_scores: dict[str, Column] = field(default_factory=dict)
@@ -146,6 +153,11 @@ class Request:
     def refits_every_step(self) -> bool:
         needs_model = any(metric.needs_model for metric in self.metrics.values())
         return needs_model or not self.resampling.is_exchangeable
+
+
+def sampled_rows(n_rows: int) -> Array:
+    """At most 256 rows, evenly spaced."""
+    return np.arange(0, n_rows, -(-n_rows // 256))
 
 
 def failure_reason(error: Exception) -> str:

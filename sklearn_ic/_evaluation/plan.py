@@ -119,11 +119,12 @@ def _by_path(whole: Unit) -> Iterator[Unit]:
         groups[params_key(params, path.parameter) if path and shares else index].append(
             index
         )
-    for group in groups.values():
+    for key, group in groups.items():
+        is_shared = isinstance(key, tuple)
         for start in range(0, len(group), _MAX_PATH_LENGTH):
             members = {
                 i: whole.members[i] for i in group[start : start + _MAX_PATH_LENGTH]
             }
-            yield replace(
-                whole, members=members, path=path if len(members) > 1 else None
-            )
+            unit = replace(whole, members=members, path=path)
+            is_long = path is not None and len(members) >= path.min_length and is_shared
+            yield from [unit] if is_long else unit.singles()

@@ -7,10 +7,11 @@ they do in every closed form. Otherwise the whole pipeline is refitted.
 from __future__ import annotations
 
 import warnings
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -22,6 +23,7 @@ from sklearn.utils import get_tags
 from .._fit.data import Data, take_params, take_rows
 from .._fit.describe import describe, is_predictor
 from .._fit.fitting import fit, fit_transform, guarded
+from .._fit.parameters import deep_params
 from .._fit.pipelines import assembled, may_see_y, split_params
 from .._fit.predictions import output_from
 from .._fit.registry import entry_of
@@ -31,7 +33,7 @@ from .._linalg import Array
 from .._linalg.left_out import Split
 from .._metrics import Responses, Score
 from .outcome import Request
-from .paths import Declined, job_for
+from .paths import Declined, Origin, job_for
 from .plan import Unit
 from .prefixes import PrefixCache
 
@@ -59,6 +61,8 @@ class _Fold(NamedTuple):
     X_before: Any
     #: The last step's fit parameters for those rows, among which may be an offset.
     params: Mapping[str, Any]
+    #: None if a step was refitted.
+    origin: Origin | None
 
 
 def refit_units(
@@ -82,7 +86,8 @@ class _SplitRefitter:
         self.rows = self.test
         if request.scores_training_splits:
             self.rows = np.concatenate([self.test, self.train])
-        self._latest: dict[Hashable, _Fold] = {}
+        #: The latest unit's fold after each of its steps, for the next unit to go on from.
+        self._chain: list[tuple[Hashable, _Fold]] = []
 
     def refit(self, unit: Unit) -> Refitted:
         model = unit.first_model()
@@ -97,7 +102,9 @@ class _SplitRefitter:
             return dict.fromkeys(unit.members, error.with_traceback(None))
         with suppress(Declined):
             job = job_for(unit.path, model, unit.members.values(), fold.train)
-            answers = unit.path.respond(job, fold.X, target)
+            answers = unit.path.respond(
+                job._replace(origin=fold.origin), fold.X, target
+            )
             return {
                 index: Refit(output[: len(self.test)], self._scores(responses))
                 for index, (output, responses) in zip(
@@ -176,36 +183,54 @@ class _SplitRefitter:
         return scores
 
     def _fold(self, unit: Unit, model: Any) -> _Fold:
-        key = unit.prefix, id(unit.pipeline), _is_pairwise(model)
-        if key not in self._latest:
-            self._latest.clear()
-            self._latest[key] = self._new_fold(unit, model)
-        return self._latest[key]
-
-    def _new_fold(self, unit: Unit, model: Any) -> _Fold:
         earlier = unit.pipeline.steps[:-1] if unit.pipeline else []
         depth, data = 0, self.cache.data
         if not self.request.refits_every_step:
             supervised = (i for i, (_, step) in enumerate(earlier) if may_see_y(step))
             depth = next(supervised, len(earlier))
+        later = [i for i in range(depth, len(earlier)) if is_active(earlier[i][1])]
+        is_pairwise = _is_pairwise(earlier[later[0]][1] if later else model)
+        keys = self.cache.keys(unit)
+        first = partial(self._first_fold, unit, depth, is_pairwise)
+        fold = self._cached(0, (*keys[: depth + 1], is_pairwise), first)
+        for position, number in enumerate(later, start=1):
+            name, step = earlier[number]
+            params = split_params(unit.pipeline, data.params)[name]
+            make = partial(self._extended, fold, step, params)
+            fold = self._cached(position, (number, keys[number + 1]), make)
+        return fold
+
+    def _cached(self, position: int, key: Hashable, make: Callable[[], _Fold]) -> _Fold:
+        if position >= len(self._chain) or self._chain[position][0] != key:
+            del self._chain[position:]
+            self._chain.append((key, make()))
+        return self._chain[position][1]
+
+    def _first_fold(self, unit: Unit, depth: int, is_pairwise: bool) -> _Fold:
+        """The split's rows, after the steps that keep their fit to all the rows."""
         prefix = self.cache.fit(unit, depth)
-        steps = [fitted.step for fitted in prefix.steps]
-        later = [(name, step) for name, step in earlier[depth:] if is_active(step)]
         train, X = prefix.fit_data.take(self.train), take_rows(prefix.data.X, self.rows)
-        if _is_pairwise(later[0][1] if later else model):
+        origin = Origin(prefix.data, self.train, self.rows)
+        if is_pairwise:
             train = train.changed(X=_columns(train.X, self.train))
             X = _columns(X, self.train)
-        X_before = X
-        for name, step in later:
-            given = split_params(unit.pipeline, data.params)[name]
-            params = take_params(given, self.train, data.n_rows)
-            steps.append(clone(step))
-            train = train.changed(
-                X=fit_transform(steps[-1], train.changed(params=params))
-            )
-            X = steps[-1].transform(guarded(steps[-1], X))
-        params = take_params(prefix.data.params, self.rows, data.n_rows)
-        return _Fold(steps, train, X, X_before, params)
+        params = take_params(prefix.data.params, self.rows, prefix.data.n_rows)
+        steps = [fitted.step for fitted in prefix.steps]
+        is_cut = prefix.fit_data is prefix.data and not is_pairwise
+        return _Fold(steps, train, X, X, params, origin if is_cut else None)
+
+    def _extended(self, fold: _Fold, step: Any, params: Mapping[str, Any]) -> _Fold:
+        step, params = (
+            clone(step),
+            take_params(params, self.train, self.cache.data.n_rows),
+        )
+        output = fit_transform(step, fold.train.changed(params=params))
+        return fold._replace(
+            steps=[*fold.steps, step],
+            train=fold.train.changed(X=output),
+            X=step.transform(guarded(step, fold.X)),
+            origin=None,
+        )
 
 
 def _with_bags_of_fewer_rows(model: Any, n_train: int, n_rows: int) -> Any:
@@ -214,7 +239,7 @@ def _with_bags_of_fewer_rows(model: Any, n_train: int, n_rows: int) -> Any:
         return model
     too_large = [
         name
-        for name, size in model.get_params().items()
+        for name, size in deep_params(model).items()
         if name.rpartition("__")[2] == "max_samples"
         and isinstance(size, Integral)
         and n_train < int(size) <= n_rows

@@ -5,12 +5,10 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
-from dataclasses import replace
 from functools import cached_property
 from itertools import groupby, takewhile
 from typing import Any, NamedTuple
 
-import numpy as np
 from joblib import effective_n_jobs
 from sklearn.utils.parallel import Parallel, delayed
 
@@ -22,9 +20,7 @@ from .outcome import Outcome, Request, merge
 from .plan import Costs, Params, Unit, in_prefix_order, plan
 from .prefixes import PrefixCache
 from .refits import Refitted, refit_units
-
-#: So short a list keeps all its models, since the race may choose any of them.
-_MAX_KEPT_WHOLE = 8
+from .retention import keeping_leaders
 
 
 class Workers(NamedTuple):
@@ -56,8 +52,7 @@ class Evaluation:
         workers: Workers | None = None,
     ) -> None:
         self.estimator, self.candidates, self.data = estimator, candidates, data
-        is_short = len(candidates) <= _MAX_KEPT_WHOLE
-        self.request = replace(request, leaders=None) if is_short else request
+        self.request = request
         self.workers = workers or Workers(1)
         self._n_workers = effective_n_jobs(self.workers.n_jobs)
         self._cache = PrefixCache(data)
@@ -75,7 +70,7 @@ class Evaluation:
                 None, (), self.estimator, dict(enumerate(self.candidates))
             ).singles()
         with closing(self._outcomes(units)) as outcomes:
-            return merge(_keeping_leaders(outcomes, self.request, progress))
+            return merge(keeping_leaders(outcomes, self.request, progress))
 
     def _outcomes(self, units: list[Unit]) -> Generator[Outcome, None, None]:
         """What a path declines goes round again, so that it too is spread over workers."""
@@ -162,28 +157,5 @@ def _evaluate_task(
 ) -> tuple[list[Outcome], list[Unit]]:
     declined: list[Unit] = []
     outcomes = _evaluate(units, cache, request, declined)
-    parts = _keeping_leaders(outcomes, request, lambda outcome: None)
+    parts = keeping_leaders(outcomes, request, lambda outcome: None)
     return [merge(parts)] if parts else [], declined
-
-
-def _keeping_leaders(
-    outcomes: Iterable[Outcome], request: Request, progress: Callable[[Outcome], None]
-) -> list[Outcome]:
-    """Collect the outcomes, and let go of the fitted models that are not leading."""
-    parts: list[Outcome] = []
-    holders: list[Outcome] = []
-    n_waiting, seconds = 0, 0.0
-    for outcome in outcomes:
-        progress(outcome)
-        parts.append(outcome)
-        if not outcome.models or request.leaders is None:
-            continue
-        holders.append(outcome)
-        # Ranking costs more than a tiny fit, and tiny fits are small: let a few wait.
-        n_waiting, seconds = n_waiting + 1, seconds + float(np.sum(outcome.fit_time))
-        if len(holders) > 1 and (n_waiting >= 6 or seconds > 0.02):
-            leaders = set(request.leaders(merge(holders)))
-            for holder in holders:
-                holder.models = {i: m for i, m in holder.models.items() if i in leaders}
-            holders, n_waiting, seconds = [h for h in holders if h.models], 0, 0.0
-    return parts

@@ -32,6 +32,8 @@ class Settings:
     df: Any = "auto"
     weight_type: str = "auto"
     seed: int = 0
+    #: False if held-out rows alone decide, so that df is only shown and may be rough.
+    ranks_by_df: bool = True
     user_rules: Mapping[type, Rule] = field(default_factory=lambda: dict(USER_RULES))
 
     def __post_init__(self) -> None:
@@ -103,9 +105,14 @@ class Data:
 
     def once(self, key: Hashable, make: Callable[[], _T]) -> _T:
         """Compute something that all candidates on these rows can share."""
-        if key not in self._memory:
-            self._memory[key] = make()
-        return self._memory[key]
+        memory = self._memory  # another thread may `forget` it meanwhile
+        if key not in memory:
+            memory[key] = make()
+        return memory[key]
+
+    def forget(self) -> None:
+        """Free the memory of what `once` has computed."""
+        object.__setattr__(self, "_memory", {})
 
     @cached_property
     def n_rows(self) -> int:
@@ -232,7 +239,7 @@ class Data:
 
     def _classes(self, estimator: Any) -> tuple[Array, ...]:
         if not hasattr(estimator, "classes_"):
-            return tuple(map(np.unique, self.labels.T))
+            return self.once("classes", lambda: tuple(map(np.unique, self.labels.T)))
         classes, n_outputs = estimator.classes_, self.labels.shape[1]
         if n_outputs == 1:
             return (np.asarray(classes[0] if isinstance(classes, list) else classes),)

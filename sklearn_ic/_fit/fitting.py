@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from copy import deepcopy
+from copy import copy, deepcopy
 from functools import cache
 from math import prod
 from threading import current_thread, main_thread
@@ -18,6 +18,7 @@ from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import ThreadpoolController
 
 from .data import Data
+from .parameters import assign, deep_params
 from .registry import class_name, entry_of, is_from_sklearn
 from .wrappers import innermost
 
@@ -26,14 +27,13 @@ _GLOBAL = check_random_state(None)
 
 def configured(estimator: Any, params: Mapping[str, Any]) -> Any:
     # Grid values are cloned too: they may be estimators, which must stay unfitted.
-    model = clone(estimator)
-    return model.set_params(**clone(dict(params), safe=False)) if params else model
+    return assign(clone(estimator), clone(dict(params), safe=False))
 
 
 def check_parameters(estimator: Any) -> None:
     """Raise a scikit-learn estimator's own error for an invalid parameter, with no fit."""
     try:
-        clone(estimator).fit(None, None)
+        copy(estimator).fit(None, None)
     except ValueError as error:
         # Parameters are checked before data, and only their error is of both types.
         if isinstance(error, TypeError):
@@ -42,7 +42,7 @@ def check_parameters(estimator: Any) -> None:
 
 def guarded(estimator: Any, X: Any) -> Any:
     """X itself, or a copy if the estimator might write to it."""
-    for part in (estimator, *estimator.get_params(deep=True).values()):
+    for part in (estimator, *deep_params(estimator).values()):
         if not hasattr(part, "fit"):
             continue
         in_place = any(
@@ -68,7 +68,7 @@ def _seeds(estimator: Any, seed: int) -> dict[str, int]:
         }
     names = (
         name
-        for name, value in estimator.get_params(deep=True).items()
+        for name, value in deep_params(estimator).items()
         if name.rpartition("__")[2] == "random_state" and value is None
     )
     return {name: (seed + offset) % 2**32 for offset, name in enumerate(names)}
@@ -82,8 +82,7 @@ def seeded(estimator: Any, seed: int) -> Iterator[None]:
     does. That generator is seeded and restored too, unless other threads share it.
     """
     seeds = _seeds(estimator, seed)
-    if seeds:
-        estimator.set_params(**seeds)
+    assign(estimator, seeds)
     if current_thread() is main_thread():
         state = _GLOBAL.get_state()
         _GLOBAL.seed(seed)
@@ -93,8 +92,7 @@ def seeded(estimator: Any, seed: int) -> Iterator[None]:
             _GLOBAL.set_state(state)
     else:
         yield
-    if seeds:
-        estimator.set_params(**dict.fromkeys(seeds))
+    assign(estimator, dict.fromkeys(seeds))
 
 
 @cache

@@ -9,13 +9,14 @@ from sklearn.frozen import FrozenEstimator
 
 from ..exceptions import UnsupportedEstimatorError
 from .data import Data
+from .parameters import deep_params
 from .registry import inherited_entry
 from .wrappers import innermost
 
 
 def frozen_parts(model: Any) -> dict[str, Any]:
     """The estimator in each FrozenEstimator, by its parameter's name; "" for the whole."""
-    parts = {"": model} | (model.get_params() if hasattr(model, "get_params") else {})
+    parts = {"": model} | (deep_params(model) if hasattr(model, "get_params") else {})
     return {
         name: part.estimator
         for name, part in parts.items()

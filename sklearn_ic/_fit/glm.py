@@ -1,21 +1,23 @@
-"""A linear estimator read as a GLM: its optimum, and its standard errors."""
+"""A linear estimator read as a GLM: its objective, and its standard errors."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit
 
 from .._linalg import Array
-from .._linalg.hat import pseudo_inverse, with_constant
+from .._linalg.design import Design
+from .._linalg.hat import generalised_inverse
+from .._linalg.rowwise import softplus
+from .._linalg.spectrum import decompose
 from ..families import ExponentialFamily, Gaussian
 from .data import Data
 from .losses import default_family
 from .registry import entry_of
 
-_MAX_STEPS = 60
 #: Standard errors need a dense inverse with this many rows and columns.
 _MAX_COEFFICIENTS = 2000
 
@@ -50,17 +52,32 @@ class GLM(NamedTuple):
     def moments(self, eta: Array) -> tuple[Array, Array, Array]:
         """The mean, its slope in the linear predictor eta, and the variance function."""
         if self.family is None:
-            variance = np.maximum(expit(eta) * expit(-eta), 1e-300)
-            return expit(eta), variance, variance
+            odds = np.exp(eta.clip(-300, 300))
+            mean = odds / (1 + odds)
+            variance = mean / (1 + odds)
+            return mean, variance, variance
         if self.link == "identity":
             return eta, np.ones_like(eta), self.family.variance(eta)
         mean = np.exp(eta.clip(-300, 300))
         return mean, mean, self.family.variance(mean)
 
-    def deviance(self, eta: Array) -> float:
+    def deviance_and_score(self, eta: Array) -> tuple[float, Array]:
+        """The deviance, and minus half its slope in each row's eta."""
+        mean, slope, variance = self.moments(eta)
         if self.family is None:
-            return 2 * self.weights @ np.logaddexp(0, (1 - 2 * self.y) * eta)
-        return float(self.weights @ self.family.loss(self.y, self.moments(eta)[0]))
+            losses = 2 * softplus((1 - 2 * self.y) * eta)
+        else:
+            losses = self.family.loss(self.y, mean)
+        score = self.weights * slope / variance * (self.y - mean)
+        return float(self.weights @ losses), score
+
+    def working_weights(self, eta: Array) -> Array:
+        _, slope, variance = self.moments(eta)
+        return self.weights * slope * (slope / variance)
+
+    def information(self, A: Array, eta: Array) -> Array:
+        """Fisher's, of the coefficients of the columns A."""
+        return Design(A, self.working_weights(eta), intercept=False).gram
 
 
 def as_glm(model: Any, data: Data) -> GLM | None:
@@ -94,47 +111,6 @@ def is_penalised(model: Any, data: Data) -> bool:
     return bool(has_l1 or np.max(penalty.ridge) > 1e-6)
 
 
-def _augmented(X: Array, glm: GLM, intercept: bool) -> tuple[Array, Array, Array]:
-    """Centred columns with any constant last, their penalties, and the means."""
-    mean = np.average(X, axis=0, weights=glm.weights) * intercept
-    A = with_constant(X - mean) if intercept else X
-    return A, glm.ridge * (np.arange(A.shape[1]) < X.shape[1]), mean
-
-
-def fit_glm(X: Array, glm: GLM, intercept: bool, start: Array | None) -> Coefficients:
-    """Fisher scoring with step halving, from the linear predictor of a similar model."""
-    A, penalty, mean = _augmented(X, glm, intercept)
-
-    def objective(theta: Array) -> float:
-        return glm.deviance(A @ theta) + penalty @ theta**2
-
-    def scoring_step(eta: Array) -> Array:
-        mu, slope, variance = glm.moments(eta)
-        factor = glm.weights * slope / variance
-        information = (A.T * (factor * slope)) @ A + np.diag(penalty)
-        return pseudo_inverse(information)[0] @ (
-            A.T @ (factor * (slope * eta + glm.y - mu))
-        )
-
-    theta = np.zeros(A.shape[1])
-    if intercept and glm.link == "log":
-        theta[-1] = np.log(np.average(glm.y, weights=glm.weights))
-    if start is not None:
-        theta = min(theta, scoring_step(start), key=objective)
-    value, steps, gain = objective(theta), 0, np.inf
-    while steps < _MAX_STEPS and gain > 1e-13 * (value + 1):
-        move = scoring_step(A @ theta) - theta
-        for _ in range(30):
-            gain = value - objective(theta + move)
-            if gain >= -1e-13 * (value + 1):
-                theta, value = theta + move, value - gain
-                break
-            move /= 2
-        steps += 1
-    coef = theta[: X.shape[1]]
-    return Coefficients(coef, theta[-1] * intercept - mean @ coef)
-
-
 def coefficient_variances(model: Any, data: Data, c_hat: float | None) -> Coefficients:
     """The sampling variances of ``coef_`` and ``intercept_``; NaN where no formula holds.
 
@@ -147,35 +123,63 @@ def coefficient_variances(model: Any, data: Data, c_hat: float | None) -> Coeffi
     p, shape = int(active.sum()), np.shape(fit.intercept)
     if glm is None or not 0 < p + model.fit_intercept <= _MAX_COEFFICIENTS:
         return Coefficients(np.full(fit.coef.shape, np.nan), np.full(shape, np.nan))
-    mu, slope, variance = glm.moments(fit.linear_predictor(data).ravel())
+    eta, target = fit.linear_predictor(data).ravel(), data.target(model)
 
-    def fisher_information() -> tuple[Array, Array, Array]:
-        X = data.matrix[:, active]
-        X = X.toarray() if sparse.issparse(X) else X
-        A, _, mean = _augmented(X, glm, model.fit_intercept)
-        return (
-            (A.T * (glm.weights * slope**2 / variance)) @ A,
-            np.arange(A.shape[1]) < p,
-            mean,
+    def sandwich() -> _Sandwich:
+        X = data.matrix if active.all() else data.matrix[:, active]
+        design = Design(X, glm.working_weights(eta), model.fit_intercept)
+        return (_wide_sandwich if design.is_wide and glm.ridge else _tall_sandwich)(
+            design
         )
 
     # A normal model's information does not depend on the fit, so members share it.
-    information, is_shrunk, mean = (
-        data.once(("information", model.fit_intercept), fisher_information)
-        if glm.link == "identity" and glm.family == Gaussian() and active.all()
-        else fisher_information()
-    )
-    bread, _ = pseudo_inverse(information + np.diag(glm.ridge * is_shrunk))
-    covariance, target = bread @ information @ bread, data.target(model)
+    is_shared = glm.link == "identity" and glm.family == Gaussian() and active.all()
+    key = "sandwich", model.fit_intercept, bool(glm.ridge)
+    of_ridge = data.once(key, sandwich) if is_shared else sandwich()
+    of_active, of_intercept, df = of_ridge(glm.ridge)
+    dispersion = c_hat or 1.0
     has_dispersion = glm.family and glm.family.n_dispersions(target)
     if has_dispersion or (glm.family and c_hat is None):
-        residual_df = target.n_obs - np.sum(bread * information)
+        mu, _, variance = glm.moments(eta)
         pearson = glm.weights @ ((glm.y - mu) ** 2 / variance)
-        dispersion = pearson / residual_df if residual_df > 1e-6 else np.nan
-        covariance *= dispersion if has_dispersion else np.fmax(dispersion, 1)
-    else:
-        covariance *= c_hat or 1
-    of_coef, origin = np.zeros(fit.coef.shape), np.append(-mean, 1.0)
-    of_coef[..., active] = covariance.diagonal()[:p]
-    of_intercept = origin @ covariance @ origin if model.fit_intercept else 0.0
-    return Coefficients(of_coef, np.full(shape, of_intercept))
+        dispersion = (
+            pearson / (target.n_obs - df) if target.n_obs - df > 1e-6 else np.nan
+        )
+        dispersion = dispersion if has_dispersion else np.fmax(dispersion, 1)
+    of_coef = np.zeros(fit.coef.shape)
+    of_coef[..., active] = dispersion * of_active
+    return Coefficients(of_coef, np.full(shape, dispersion * of_intercept))
+
+
+#: From the ridge to the coefficients' variances at phi = 1, the intercept's, and df.
+#: About the weighted means, the intercept is independent of the coefficients.
+_Sandwich = Callable[[float], tuple[Array, float, float]]
+
+
+def _tall_sandwich(design: Design) -> _Sandwich:
+    def variances(ridge: float) -> tuple[Array, float, float]:
+        gram, mean = design.gram, design.mean
+        bread, _ = generalised_inverse(gram + ridge * np.eye(len(gram)))
+        covariance = bread @ gram @ bread
+        of_intercept = design.intercept / design.total + mean @ covariance @ mean
+        return (
+            covariance.diagonal(),
+            of_intercept,
+            np.sum(bread * gram) + design.intercept,
+        )
+
+    return variances
+
+
+def _wide_sandwich(design: Design) -> _Sandwich:
+    """From the n principal axes, with no p by p matrix."""
+    spectrum = decompose(design, 0.0)
+    axes = spectrum.coefficients(np.eye(len(spectrum.values)))
+    of_mean, squares = (design.mean @ axes) ** 2, axes**2
+
+    def variances(ridge: float) -> tuple[Array, float, float]:
+        on_axes = spectrum.values * spectrum.inverse(ridge) ** 2
+        of_intercept = spectrum.intercept_influence + of_mean @ on_axes
+        return squares @ on_axes, of_intercept, spectrum.df(ridge)
+
+    return variances

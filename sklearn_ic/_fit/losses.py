@@ -13,6 +13,7 @@ from .._likelihood.target import Target
 from .._linalg import Array, Column
 from ..exceptions import UnsupportedEstimatorError
 from ..families import AsymmetricLaplace, Categorical, Family, Gaussian, Huber, Tweedie
+from .parameters import deep_params
 from .registry import inherited_entry
 from .wrappers import inner_models, innermost
 
@@ -77,7 +78,7 @@ def label_family(classifier: Any, target: Target) -> Categorical:
         return family
     sizes = target.weights @ target.y
     balanced = tuple((sizes > 0) * sizes.mean() / np.maximum(sizes, 1e-300))
-    for path, value in classifier.get_params(deep=True).items():
+    for path, value in deep_params(classifier).items():
         name = path.rpartition("__")[2]
         if name == "class_weight" and isinstance(value, dict):
             classes = target.classes[0]

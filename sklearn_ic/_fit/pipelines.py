@@ -98,9 +98,29 @@ class FittedStep:
     @cached_property
     def after(self) -> Data:
         """What the next step predicts from; `fit_output` itself if they agree."""
+        if self._agrees_on_sample():
+            return self.before.changed(X=self.fit_output)
         X = self.transform(self.before.X)
         agrees = self.fit_output is not None and same_values(X, self.fit_output)
         return self.before.changed(X=self.fit_output if agrees else X)
+
+    def _agrees_on_sample(self) -> bool:
+        """Whether some rows show that a step need not transform all the rows again."""
+        n_rows, leaves = self.before.n_rows, _leaves(self.step)
+        is_rowwise = all(
+            is_from_sklearn(leaf) and class_name(leaf) != "FunctionTransformer"
+            for leaf in leaves
+        )
+        if (
+            self.fit_output is None
+            or n_rows < 500
+            or not is_rowwise
+            or may_see_y(self.step)
+        ):
+            return False
+        rows = np.linspace(0, n_rows - 1, 100, dtype=int)
+        sample = self.transform(take_rows(self.before.X, rows))
+        return same_values(sample, take_rows(self.fit_output, rows))
 
     def transform(self, X: Any) -> Any:
         return self.step.transform(guarded(self.step, X))

@@ -61,6 +61,9 @@ class Entry(NamedTuple):
     #: ``(model, method, X, fit parameters)`` to what the method should have returned,
     #: where there is an offset or there are raw scores.
     respond: Callable[[Any, str, Any, Mapping[str, Any]], Any] | None = None
+    #: By the name of a prediction method: from a fitted model and X to that method's
+    #: result, where the estimator's own way would take longer than its fit.
+    quick_methods: Mapping[str, Callable[[Any, Any], Any]] = {}
     #: Whether a classifier's probabilities are fitted by likelihood.
     fits_probabilities: Callable[[Any], bool] = lambda classifier: False
     #: From a fitted density and X to each row's log density, if not ``score_samples``.

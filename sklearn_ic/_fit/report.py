@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -36,6 +36,8 @@ class Needs(NamedTuple):
     each_fit: bool = False
     #: Set if the rows are not exchangeable, so that closed forms must leave out blocks.
     dependent: Resampling | None = None
+    #: The `statistics` that are wanted only of fits whose default criterion is this one.
+    for_default: Mapping[str, str] = {}
 
 
 def leverage_sum(counts: Array, leverage: Array) -> Column:
@@ -180,6 +182,12 @@ class Report:
         fit = basic_summary(self.profile, mean_df, self.family, target, capacity)
         if not awaits_df:  # only the held-out gap needs the fitted values
             predictions = replace(predictions, fitted=None)
+        default = self._default_criterion()
+        statistics = [
+            name
+            for name in needs.statistics
+            if needs.for_default.get(name, default) == default
+        ]
         return replace(
             fit,
             df=fit.df + described.extra_df,
@@ -188,12 +196,12 @@ class Report:
             status=described.flag[0],
             reason=described.flag[1],
             df_method=described.df_method if has_formula else "estimated",
-            statistics=self._statistics(needs.statistics),
+            statistics=self._statistics(statistics),
             n_offered=described.n_offered,
             n_chosen=described.n_chosen,
             holdout_method=described.holdout_method if has_closed_form else "refit",
             holdout_deviance=deviance,
-            default_criterion=self._default_criterion(),
+            default_criterion=default,
             awaits_df=awaits_df,
             separates_classes=fit.can_interpolate and self._separates_classes(),
             has_jacobian=not described.lost_scale,

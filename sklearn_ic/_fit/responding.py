@@ -12,7 +12,7 @@ from typing import Any
 
 from ..exceptions import UnsupportedEstimatorError
 from .fitting import guarded
-from .registry import inherited_entry
+from .registry import entry_of, inherited_entry
 from .wrappers import innermost
 
 #: The arguments of ``fit``, with those that have a value a row cut to the rows of X.
@@ -21,6 +21,8 @@ FitParams = Mapping[str, Any]
 
 def respond(model: Any, method: str, X: Any, params: FitParams) -> Any:
     """The result of a prediction method, with any offset among the fit parameters."""
+    if (quick := entry_of(model).quick_methods.get(method)) and hasattr(model, method):
+        return quick(model, X)
     has_options = any(not name.endswith("sample_weight") for name in params)
     if not has_options and not any(map(gives_raw_scores, innermost(model))):
         return getattr(model, method)(guarded(model, X))

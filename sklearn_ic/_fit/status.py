@@ -87,7 +87,7 @@ def tiers(fits: FitSummary, max_df_per_row: float | None) -> Array:
         tier[interpolates(fits, max_df_per_row)] = Tier.NEAR_INTERPOLATION
         tier[interpolates(fits, MAX_DF_PER_ROW) | _is_singular(fits)] = Tier.DEGENERATE
     tier[_is_undetermined(fits)] = Tier.DEGENERATE
-    for word in SET_ASIDE:
+    for word in set(fits.status).intersection(SET_ASIDE):
         tier[fits.status == word] = Tier.FAILED if word == "failed" else Tier.DEGENERATE
     return tier
 

@@ -53,7 +53,7 @@ class Target:
     def take(self, rows: Array) -> Target:
         return replace(
             self,
-            y=self.y[rows],
+            y=self.y.take(rows, axis=0),
             counts=self.counts[rows],
             precision=self.precision[rows],
         )

@@ -34,7 +34,9 @@ def log_saturated(y: Array, phi: Array | float, power: float) -> Array:
     xi = phi * y ** (power - 2)
     at_one = -0.5 * np.log(2 * np.pi * xi)
     wide = xi > _SADDLE_POINT
-    if power != 3 and wide.any():
+    if power != 3 and wide.all() and np.ptp(xi) == 0:  # as for an unweighted gamma
+        at_one[...] = _log_density_at_one(xi.ravel()[:1], power)[0]
+    elif power != 3 and wide.any():
         distinct, position = np.unique(xi[wide], return_inverse=True)
         at_one[wide] = _log_density_at_one(distinct, power)[position]
     return np.where(positive, at_one - np.log(y), 0.0)

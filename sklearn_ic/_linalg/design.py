@@ -13,6 +13,12 @@ from . import Array, Matrix
 _BLOCK_CELLS = 200_000
 
 
+def row_slices(n_rows: int, n_columns: int) -> Iterator[slice]:
+    """Blocks of rows that fit the processor's cache, or else twice the Gram matrix."""
+    size = max(_BLOCK_CELLS // max(n_columns, 100), 2 * n_columns)
+    return (slice(start, start + size) for start in range(0, n_rows, size))
+
+
 class Design:
     """The columns of X about their weighted means, if there is a free intercept."""
 
@@ -28,8 +34,7 @@ class Design:
         self.is_weighted = bool(np.any(weights != 1))
 
     def row_slices(self) -> Iterator[slice]:
-        size = max(_BLOCK_CELLS // max(self.n_columns, 100), 2 * self.n_columns)
-        return (slice(start, start + size) for start in range(0, self.n_rows, size))
+        return row_slices(self.n_rows, self.n_columns)
 
     @cached_property
     def mean(self) -> Array:
@@ -71,10 +76,15 @@ class Design:
         product -= self.mean @ right
         return product
 
+    @cached_property
+    def _transposed(self) -> Matrix:
+        return self.X.T  # a sparse matrix checks its format at each transposition
+
     def transposed_times(self, right: Array) -> Array:
         """The transposed centred matrix times a vector or matrix."""
         if self._can_centre_last:
-            return self.X.T @ right - np.multiply.outer(self.mean, right.sum(axis=0))
+            shift = np.multiply.outer(self.mean, right.sum(axis=0))
+            return self._transposed @ right - shift
         return reduce(
             np.add, (self.centred(rows).T @ right[rows] for rows in self.row_slices())
         )
@@ -96,18 +106,14 @@ class Design:
         return gram - self.total * np.outer(self.mean, self.mean)
 
     def kernel(self) -> Array:
-        """``W^(1/2) X X' W^(1/2)``, rows by rows; for wide designs only."""
+        """``X X'`` of the centred rows, without their weights; for wide designs only."""
         if not self.is_sparse:
-            block = self.weighted()
+            block = self.centred()
             return block @ block.T
-        shift = self.X @ self.mean
-        raw = (
-            (self.X @ self.X.T).toarray()
-            - shift
-            - shift[:, None]
-            + self.mean @ self.mean
-        )
-        return raw * np.outer(self.root, self.root)
+        kernel, shift = (self.X @ self.X.T).toarray(), self.X @ self.mean
+        kernel -= shift
+        kernel -= (shift - self.mean @ self.mean)[:, None]
+        return kernel
 
     def triangle(self) -> Array:
         """R of a QR factorisation, which keeps digits that the Gram matrix loses."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg.lapack import dtrtri
 
 from . import Array, Matrix, krylov
 from .design import Design
@@ -29,13 +30,15 @@ def is_too_large(X: Matrix) -> bool:
     return sparse.issparse(X) and min(X.shape) > EXACT_SPARSE_SIZE
 
 
-def linear_hat(design: Design, ridge: float, seed: int = 0) -> Hat:
+def linear_hat(design: Design, ridge: float) -> Hat:
     """Describe the fit of a design under the penalty ``ridge |b|^2``."""
     if design.n_columns == 0:
         share = design.intercept / design.total
         return Hat(float(design.intercept), lambda: np.full(design.n_rows, share))
     if is_too_large(design.X):
-        return _estimated_hat(design, ridge, seed)
+        return estimated_hat(design, ridge, seed=0)
+    if design.is_wide and ridge and (hat := _dual_cholesky_hat(design, ridge)):
+        return hat
     if not design.is_wide:
         if hat := _cholesky_hat(design, ridge):
             return hat
@@ -69,12 +72,20 @@ def pseudo_inverse(matrix: Array, tolerance: float = 1e-13) -> tuple[Array, int]
     return root @ root.T, int(keep.sum())
 
 
+def generalised_inverse(matrix: Array, tolerance: float = 1e-13) -> tuple[Array, int]:
+    """`pseudo_inverse`, by the quicker Cholesky factor if the matrix has full rank."""
+    root = inverse_root(matrix) if len(matrix) else matrix
+    if root is None:
+        return pseudo_inverse(matrix, tolerance)
+    return root @ root.T, len(root)
+
+
 def _invert_lower(lower: Array) -> Array:
-    # NumPy has no triangular inverse, and alternating with SciPy's makes the two
-    # libraries' thread pools fight, which costs more than the arithmetic.
+    # NumPy has no triangular inverse. SciPy's gets only blocks too small for threads,
+    # since the two libraries' thread pools would fight, at more cost than the arithmetic.
     half = len(lower) // 2
-    if half < 24:
-        return np.tril(np.linalg.inv(lower))
+    if half < 32:
+        return dtrtri(lower, lower=True)[0] if len(lower) else lower
     inverse = np.zeros_like(lower)
     top = inverse[:half, :half] = _invert_lower(lower[:half, :half])
     bottom = inverse[half:, half:] = _invert_lower(lower[half:, half:])
@@ -103,6 +114,26 @@ def _cholesky_hat(design: Design, ridge: float) -> Hat | None:
     )
 
 
+def _dual_cholesky_hat(design: Design, ridge: float) -> Hat | None:
+    """From ``I - H = ridge (W^(1/2) K W^(1/2) + ridge I)^-1``, for the n by n kernel K."""
+    kernel = design.kernel()
+    penalised = weighted_kernel(kernel, design.weights)
+    penalised[np.diag_indices_from(penalised)] += ridge
+    root = inverse_root(penalised)
+    if root is None or penalised.trace() * WELL_CONDITIONED > ridge:
+        return None
+    leverage = 1 - ridge * np.einsum("ij,ij->i", root, root)
+    # A leverage near 0 has lost its digits. Such a row's influence is its variance
+    # in the kernel that the other rows leave unexplained, over the ridge.
+    is_light = leverage < 1e-3
+    influence = leverage / np.where(is_light, 1, design.weights)
+    explained = (kernel[is_light] * design.root) @ root
+    unexplained = kernel.diagonal()[is_light] - np.sum(explained**2, axis=1)
+    influence[is_light] = unexplained / ridge
+    df = float(design.weights @ influence) + design.intercept
+    return Hat(df, lambda: influence + design.intercept / design.total)
+
+
 def _projection_hat(design: Design) -> Hat:
     """Count the rank on columns of equal size, so that units do not matter."""
     sizes = design.sizes()
@@ -115,10 +146,14 @@ def _projection_hat(design: Design) -> Hat:
     )
 
 
-def _estimated_hat(design: Design, ridge: float, seed: int) -> Hat:
+def estimated_hat(
+    design: Design, ridge: float, seed: int, is_rough: bool = False
+) -> Hat:
+    """A randomised trace; with no ridge, the most that the rank can be."""
     if ridge:
-        return Hat(float(krylov.estimate_df(design, np.array([ridge]), seed)[0]), None)
-    n_columns = np.count_nonzero(design.weights @ design.X.power(2)) + design.intercept
+        (df,) = krylov.estimate_df(design, np.array([ridge]), seed, is_rough)
+        return Hat(float(df), None)
+    n_columns = np.count_nonzero(design.weights @ abs(design.X)) + design.intercept
     return Hat(float(min(n_columns, np.count_nonzero(design.weights))), None)
 
 
@@ -130,18 +165,25 @@ def with_constant(X: Matrix, value: float = 1.0) -> Matrix:
     return np.hstack([X, constant])
 
 
-def kernel_hat(kernel: Array, weights: Array, ridge: float) -> Hat:
-    """Describe the smoother ``K (K + ridge / W)^-1``."""
+def kernel_hat(
+    kernel: Array, weights: Array, ridge: float, y: Array
+) -> tuple[Hat, Array | None]:
+    """Describe the smoother ``K (K + ridge / W)^-1``, and solve for the dual coefficients.
+
+    Those are None if the Cholesky factor would lose digits.
+    """
     penalised = weighted_kernel(kernel, weights)
     ridge = max(ridge, EPS * abs(float(penalised.trace())))
     penalised[np.diag_indices_from(penalised)] += ridge
-    factor = inverse_root(penalised)
+    factor, dual = inverse_root(penalised), None
     if factor is None:
         diagonal = np.linalg.inv(penalised).diagonal()
     else:
         diagonal = np.einsum("ij,ij->i", factor, factor)
+        root = np.sqrt(weights)
+        dual = (y.T * root @ factor @ factor.T * root).T
     leverage = np.clip(1 - ridge * diagonal, 0, 1)
     influence = np.divide(
         leverage, weights, out=np.zeros_like(leverage), where=weights > 0
     )
-    return Hat(float(leverage.sum()), lambda: influence)
+    return Hat(float(leverage.sum()), lambda: influence), dual

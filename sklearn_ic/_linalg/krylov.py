@@ -70,13 +70,15 @@ def solve_shifted(
     return solutions
 
 
-def estimate_df(design: Design, ridges: Array, seed: int) -> Array:
-    """Hutchinson's estimate of the hat matrix's trace at each ridge."""
+def estimate_df(design: Design, ridges: Array, seed: int, is_rough: bool) -> Array:
+    """Hutchinson's estimate of the hat matrix's trace at each ridge.
+
+    Its variance is at most ``2 df / probes``. A rough estimate has one probe.
+    """
     size = min(design.X.shape)
     # The relative error falls with the size, so larger problems need fewer probes.
-    probes = np.random.default_rng(seed).choice(
-        [-1.0, 1.0], (min(-(-_PROBE_CELLS // size), 16), size)
-    )
+    n_probes = 1 if is_rough else min(-(-_PROBE_CELLS // size), 16)
+    probes = np.random.default_rng(seed).choice([-1.0, 1.0], (n_probes, size))
     operator = gram_operator(design)
     # A quadratic form converges as the square of the residual.
     forms = [

@@ -1,120 +1,120 @@
-"""The hat matrix of a penalised multinomial logistic regression."""
+"""The information and hat matrices of a penalised multinomial logistic regression."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import cache
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
 
 from . import Array, Matrix
-from .design import Design
-from .hat import inverse_root, pseudo_inverse, with_constant
+from .design import Design, row_slices
+from .hat import generalised_inverse, with_constant
 
 #: The inverse below has one row and column for each coefficient.
 MAX_COEFFICIENTS = 1000
 
 
-class MultinomialHat(NamedTuple):
-    """``df = tr (J + P)^-1 J`` for information J and penalty P, and ``A_i``.
-
-    ``A_i = x_i' (J + P)^-1 x_i`` is the (K, K) covariance of row i's class scores.
-    """
-
-    df: float
-    #: Maps gradients g, shape (n, K), to ``A_i g_i``. Given the rows' weights w it
-    #: returns ``A_i (I - w_i V_i A_i)^-1 g_i``, the Newton step without row i, where
-    #: V is the multinomial variance.
-    shift: Callable[[Array, Array | None], Array]
-    #: Maps the rows' weights to the largest eigenvalue of each ``w_i V_i A_i``, or to a
-    #: bound on it where that is below the second argument.
-    leverage: Callable[[Array, float], Array]
+def operations(n_rows: int, n_coefficients: int, n_classes: int) -> float:
+    """Those of `MultinomialHat`. The K by K system of each row runs at a low speed."""
+    m = float(n_coefficients)
+    return n_rows * (3 * m * m + 30 * n_classes**3) + 2 * m**3
 
 
-def multinomial_hat(
-    X: Matrix, p: Array, weights: Array, active: Array, ridge: float, intercept: bool
-) -> MultinomialHat:
-    """Describe a fit with probabilities p, (n, K), and free coefficients `active`, (K, p)."""
-    used = active.any(axis=0)
-    A = X[:, used].toarray() if sparse.issparse(X) else X[:, used]
-    A, active = Design(A, weights, intercept).centred(), active[:, used]
-    penalty = np.full(active.shape, ridge)
-    if intercept:
-        A = with_constant(A)
-        active, penalty = with_constant(active) > 0, with_constant(penalty, 0)
-    owner, column = np.nonzero(active)
-    n_classes, penalty = p.shape[1], penalty[active]
+def _spans(active: Array) -> list[slice]:
     ends = np.cumsum(active.sum(axis=1)).tolist()
-    spans = list(map(slice, [0, *ends], ends))
-    stacked = Design(np.broadcast_to(0.0, (len(A), len(owner))), weights, False)
-
-    information = np.zeros((len(owner), len(owner)))
-    for rows in stacked.row_slices():
-        block = A[rows][:, column] * stacked.root[rows, None]
-        by_class = block * p[rows][:, owner]
-        information -= by_class.T @ by_class
-        for span in spans:
-            information[span, span] += by_class[:, span].T @ block[:, span]
-    inverse, rank = _softmax_inverse(
-        information + np.diag(penalty), intercept * (column == A.shape[1] - 1)
-    )
-    df = rank - penalty @ inverse.diagonal()
-
-    def shift(gradient: Array, row_weights: Array | None) -> Array:
-        result = np.empty_like(gradient)
-        for number, rows in enumerate(stacked.row_slices()):
-            corrected = gradient[rows, :, None]
-            if row_weights is not None:
-                rest = (1 + 1e-9) * np.eye(n_classes) - hat_blocks(
-                    number, rows, row_weights
-                )
-                corrected = np.linalg.solve(rest, corrected)
-            result[rows] = (influence_of(number) @ corrected)[..., 0]
-        return result
-
-    def hat_blocks(number: int, rows: slice, row_weights: Array) -> Array:
-        q = p[rows, :, None]
-        variance = q * np.eye(n_classes) - q * q.transpose(0, 2, 1)
-        return row_weights[rows, None, None] * variance @ influence_of(number)
-
-    def leverage(row_weights: Array, limit: float) -> Array:
-        result = np.empty(len(p))
-        for number, rows in enumerate(stacked.row_slices()):
-            blocks = hat_blocks(number, rows, row_weights)
-            bound = np.einsum("ijj->i", blocks)
-            bound[bound > limit] = np.linalg.eigvals(blocks[bound > limit]).real.max(
-                axis=1
-            )
-            result[rows] = bound
-        return result
-
-    @cache
-    def influence_of(number: int) -> Array:
-        """The K by K covariance of the scores of each row in one block."""
-        block = A[list(stacked.row_slices())[number]][:, column]
-        influence = np.zeros((len(block), n_classes, n_classes))
-        for k, span in enumerate(spans):
-            later = slice(span.start, None)
-            products = block[:, span] @ inverse[span, later] * block[:, later]
-            sums = products @ (owner[later, None] == np.arange(k, n_classes)).astype(
-                float
-            )
-            influence[:, k, k:] = influence[:, k:, k] = sums
-        return influence
-
-    return MultinomialHat(float(df), shift, leverage)
+    return list(map(slice, [0, *ends], ends))
 
 
-def _softmax_inverse(curvature: Array, is_intercept: Array) -> tuple[Array, int]:
+def information(A: Array, p: Array, weights: Array, active: Array) -> Array:
+    """``sum_i w_i V_i (x) a_i a_i'`` over the coefficients that `active`, (K, columns), marks.
+
+    V is the multinomial variance at the probabilities p, (n, K), and a_i a row of A.
+    """
+    owner, column = np.nonzero(active)
+    total = np.zeros((len(owner), len(owner)))
+    for rows in row_slices(len(A), len(owner)):
+        block = (A[rows].T * np.sqrt(weights[rows]))[column]
+        by_class = block * p[rows].T[owner]
+        total -= by_class @ by_class.T
+        for span in _spans(active):
+            total[span, span] += by_class[span] @ block[span].T
+    return total
+
+
+def softmax_inverse(curvature: Array, is_intercept: Array) -> tuple[Array, int]:
     """A generalised inverse and the rank. Shifting all classes alike does nothing."""
     # Under a ridge, only the intercepts can shift so; pinning them gives full rank.
-    pin = (
-        np.outer(is_intercept, is_intercept)
-        * curvature.diagonal()[is_intercept > 0].sum()
-    )
-    root = inverse_root(curvature + pin) if len(curvature) else curvature
-    if root is not None:
-        return root @ root.T, len(root) - int(is_intercept.any())
-    return pseudo_inverse(curvature, 1e-11)
+    size = curvature.diagonal()[is_intercept].sum()
+    pinned = curvature + size * np.outer(is_intercept, is_intercept)
+    inverse, rank = generalised_inverse(pinned, 1e-11)
+    return inverse, rank - int(is_intercept.any())
+
+
+class MultinomialHat:
+    """``df = tr (J + P)^-1 J`` for information J and penalty P, and each row's ``A_i``.
+
+    ``A_i = x_i' (J + P)^-1 x_i`` is the (K, K) covariance of row i's class scores. The fit
+    has the probabilities p, (n, K), and the free coefficients `active`, (K, columns).
+    """
+
+    def __init__(
+        self,
+        X: Matrix,
+        p: Array,
+        weights: Array,
+        active: Array,
+        ridge: float,
+        intercept: bool,
+    ) -> None:
+        used = active.any(axis=0)
+        A = X[:, used].toarray() if sparse.issparse(X) else X[:, used]
+        A, active = Design(A, weights, intercept).centred(), active[:, used]
+        if intercept:
+            A, active = with_constant(A), with_constant(active) > 0
+        self._A, self._p, self._active = A, p, active
+        is_intercept = (np.nonzero(active)[1] == A.shape[1] - 1) & intercept
+        penalty = ridge * ~is_intercept
+        self._inverse, rank = softmax_inverse(
+            information(A, p, weights, active) + np.diag(penalty), is_intercept
+        )
+        self.df = float(rank - penalty @ self._inverse.diagonal())
+
+    def _covariances(self) -> Iterator[tuple[slice, Array]]:
+        """Blocks of rows with their ``A_i``, shape (rows, K, K)."""
+        (owner, column), n_classes = np.nonzero(self._active), self._p.shape[1]
+        of_class = 1.0 * (np.arange(n_classes)[:, None] == owner)
+        for rows in row_slices(len(self._A), len(owner) + n_classes**2):
+            block = self._A[rows].T[column]
+            covariances = np.empty((n_classes, n_classes, block.shape[1]))
+            for k, span in enumerate(_spans(self._active)):
+                later = slice(span.start, None)
+                products = self._inverse[later, span] @ block[span]
+                products *= block[later]
+                covariances[k, k:] = covariances[k:, k] = of_class[k:, later] @ products
+            yield rows, np.ascontiguousarray(covariances.transpose(2, 0, 1))
+
+    def times(self, directions: Array) -> Array:
+        """``A_i g_i`` for directions g, shape (n, K)."""
+        parts = (a @ directions[rows, :, None] for rows, a in self._covariances())
+        return np.concatenate(list(parts))[..., 0]
+
+    def steps(
+        self, gradient: Array, weights: Array, limit: float
+    ) -> tuple[Array, Array]:
+        """The Newton step without each row, (n, K), and that row's leverage, (n,).
+
+        With ``H_i = w_i V_i A_i`` the step is ``A_i (I - H_i)^-1 g_i``. The leverage is the
+        largest eigenvalue of ``H_i``, or its trace where that is below `limit`.
+        """
+        steps, leverage = np.empty_like(gradient), np.empty(len(gradient))
+        identity = (1 + 1e-9) * np.eye(gradient.shape[1])
+        for rows, a in self._covariances():
+            p = self._p[rows]
+            hats = (a - p[:, None] @ a) * (weights[rows, None] * p)[:, :, None]
+            bound = np.einsum("ijj->i", hats)
+            is_high = bound > limit
+            bound[is_high] = np.linalg.eigvals(hats[is_high]).real.max(axis=1)
+            corrected = np.linalg.solve(identity - hats, gradient[rows, :, None])
+            steps[rows], leverage[rows] = (a @ corrected)[..., 0], bound
+        return steps, leverage

@@ -54,7 +54,8 @@ def decompose(design: Design, least_ridge: float, rank: int | None = None) -> Sp
     `rank` keeps only that many leading directions.
     """
     if design.is_wide:
-        dual = decompose_kernel(design.kernel(), design.weights, rank)
+        kernel = weighted_kernel(design.kernel(), design.weights)
+        dual = decompose_kernel(kernel, design.weights, rank)
         blocks, project, values = dual.blocks, dual.project, dual.values
 
         def coefficients(on_z: Array) -> Array:
@@ -91,7 +92,9 @@ def _principal_axes(design: Design, least_ridge: float) -> tuple[Array, Array]:
 def weighted_kernel(kernel: Array, weights: Array) -> Array:
     """``W^(1/2) K W^(1/2)``, as a new array."""
     root = np.sqrt(weights)
-    return kernel * root * root[:, None]
+    weighted = kernel * root
+    weighted *= root[:, None]
+    return weighted
 
 
 def decompose_kernel(

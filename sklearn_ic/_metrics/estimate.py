@@ -90,6 +90,5 @@ def _terms(scores: list[Score], mean: float, overlap: float) -> tuple[Array, int
 
 def brier_score(p: Array, target: Target) -> float:
     """The mean of ``sum_k (p_k - y_k)^2``, to 12 places so that round-off breaks no tie."""
-    return round(
-        float(np.average(np.sum((p - target.y) ** 2, 1), weights=target.weights)), 12
-    )
+    total = np.sum(target.weights @ (p - target.y) ** 2)
+    return round(float(total / target.weights.sum()), 12)

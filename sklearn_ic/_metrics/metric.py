@@ -115,8 +115,8 @@ class Metric:
 
     def _is_regular(self, rows: Array) -> bool:
         """Whether every class is among the rows, or y varies, so that no ratio is 0 / 0."""
-        y = self.resampling.target.y[rows[self._weights[rows] > 0]]
-        return len(y) > 1 and bool((y != y[0]).any(axis=0).all())
+        y = self.resampling.target.y.take(rows[self._weights[rows] > 0], axis=0)
+        return len(y) > 1 and bool(np.all(np.ones(len(y)) @ (y != y[0])))
 
     @cached_property
     def _weights(self) -> Array:

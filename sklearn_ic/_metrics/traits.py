@@ -45,12 +45,21 @@ def recognised(
 ) -> Traits:
     """`value_of` applies the scorer to the answers for some rows, or gives NaN."""
     rows = _trial_rows(target)
-    responses = random_responses(target, rows)
+    random, called = random_responses(target, rows), set()
+
+    def noting(method: str) -> Array:
+        called.add(method)
+        return random.respond(method)
+
+    responses = Responses(random.model, noting, getattr(random, "classes_", None))
     value = value_of(responses, rows)
     if not np.isfinite(value):
         return Traits()
 
     def keeps_value(method: str, change: Callable[[Array], Array]) -> bool:
+        if method not in called:
+            return True
+
         def respond(name: str) -> Array:
             values = responses.respond(name)
             return change(values) if name == method else values

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._evaluation import Outcome, RefitHistory, Request, Workers
+from .._evaluation.outcome import sampled_rows
 from .._fit.data import Data
 from .._fit.describe import complete
 from .._fit.description import Description
@@ -26,6 +27,8 @@ from .scoring import Scoring
 #: A real fit agrees with shared work to this much log-likelihood an observation,
 #: which is what scikit-learn's default tolerances leave open.
 _AGREEMENT = 1e-4
+#: The same on a sample of the rows, over which libsvm's errors of 0.001 do not cancel.
+_SAMPLE_AGREEMENT = 1e-3
 
 
 @dataclass
@@ -113,10 +116,14 @@ class Exploration(ABC):
             return False
         if class_name(model) == "Pipeline":
             model, data = model[-1], fitted_steps(model, data)[1]
-        real = Report(
-            complete(Description(), model, data), model
-        ).profile.log_likelihood
-        return abs(real - fits.log_likelihood[index]) <= _AGREEMENT * fits.n_obs[index]
+        expected, agreement = fits.log_likelihood[index], _AGREEMENT
+        if self.outcome.of_sample[index] is not None:
+            expected, agreement = self.outcome.of_sample[index], _SAMPLE_AGREEMENT
+            data = data.take(sampled_rows(data.n_rows))
+        real = Report(complete(Description(), model, data), model)
+        return (
+            abs(real.profile.log_likelihood - expected) <= agreement * real.target.n_obs
+        )
 
     def holdouts(self, indices: Array) -> Holdouts:
         """Closed forms if all these candidates have one, else one refit for each row."""

@@ -155,11 +155,19 @@ class Scoring:
     ) -> Request:
         """What to compute for each candidate. `params` holds each scorer's arguments."""
         criteria = list(self.criteria())
+        named = [e for e in self.entries.values() if isinstance(e, Criterion)]
+        asked = {need for criterion in named for need in criterion.needs}
         needs = Needs(
             frozenset(need for criterion in criteria for need in criterion.needs),
             any(criterion.uses_holdout for criterion in criteria),
             each_fit=bool(self.metrics),
             dependent=None if resampling.is_exchangeable else resampling,
+            for_default={
+                need: criterion.name
+                for criterion in DEFAULTS
+                for need in criterion.needs
+                if need not in asked
+            },
         )
         return Request(
             needs,
@@ -211,9 +219,12 @@ class Scoring:
         """The best few candidates under each criterion that could decide."""
         if not self.refit:
             return set()
-        rankings = [
-            by_criterion(criterion, outcome.fits) for criterion in self.criteria()
-        ]
+        fits = outcome.fits
+        criteria = (
+            default_criterion(fits) if isinstance(entry, str) else entry
+            for entry in self.entries.values()
+        )
+        rankings = [by_criterion(c, fits) for c in criteria if isinstance(c, Criterion)]
         rankings += _score_rankings(outcome).values()
         best = (
             row

@@ -24,7 +24,8 @@ from .._evaluation.refits import Refitted
 from .._fit.data import Data
 from .._fit.describe import complete
 from .._fit.fitting import check_parameters, fit, with_weights_as_params
-from .._fit.glm import GLM, Coefficients, as_glm, fit_glm
+from .._fit.glm import GLM, Coefficients, as_glm
+from .._fit.newton import fit_glm
 from .._fit.registry import class_name, declare, entry_of
 from .._fit.report import Needs, Report, basic_summary
 from .._fit.summary import FitSummary

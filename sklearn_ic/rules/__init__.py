@@ -17,6 +17,7 @@ from . import (  # noqa: F401  (importing a module registers its rules)
     _ensemble,
     _gaussian_process,
     _isotonic,
+    _kernel_density,
     _kernel_ridge,
     _lightgbm,
     _linear_model,

@@ -38,14 +38,18 @@ def member_predictions(model: Any, X: Any, target: Target) -> Iterator[Array]:
     X = _member_inputs(model, X)
     shape = (X.shape[0], *target.y.shape[1:])
     columns = getattr(model, "estimators_features_", repeat(None))
+    # A forest's trees have been given X as they need it, and checking takes longer.
+    options = {"check_input": False} if class_name(model) in FORESTS else {}
     for member, used in zip(model.estimators_, columns, strict=False):
         inputs = X if used is None else X[:, used]
         if not target.classes:
-            yield np.reshape(member.predict(inputs), shape)
+            yield np.reshape(member.predict(inputs, **options), shape)
         elif not hasattr(member, "predict_proba"):
             yield np.eye(shape[1])[member.predict(inputs).astype(int)]
-        elif isinstance(p := member.predict_proba(inputs), list):
+        elif isinstance(p := member.predict_proba(inputs, **options), list):
             yield np.hstack(p)
+        elif p.shape == shape:
+            yield p
         else:  # members are fitted on class numbers, and may not have met every class
             full = np.zeros(shape)
             full[:, member.classes_.astype(int)] = p
@@ -65,7 +69,7 @@ def growing_bags(
     ):
         left_out = np.bincount(bag, minlength=data.n_rows) == 0
         total += prediction
-        outside[left_out] += prediction[left_out]
+        outside += prediction * along_rows(left_out, prediction)
         n_outside += left_out
         if size not in sizes:
             continue
@@ -106,6 +110,6 @@ def _bagged(model: Any, data: Data) -> Description:
     size = len(model.estimators_)
     has_bags = model.bootstrap or class_name(model) not in FORESTS
     # After a warm start, bagging remembers only the latest members' rows.
-    if not has_bags or len(model.estimators_samples_) != size:
+    if not has_bags or (model.warm_start and len(model.estimators_samples_) != size):
         return Description()
     return next(growing_bags(model, data, [size]))

@@ -39,7 +39,7 @@ def kernel_between(model: Any, data: Data, X: Any = None) -> Array:
 def _kernel_ridge(model: Any, data: Data) -> Description:
     kernel, target = kernel_between(model, data), data.target(model)
     ridges = np.broadcast_to(np.ravel(model.alpha), target.n_outputs)
-    hats = {ridge: kernel_hat(kernel, data.weights, ridge) for ridge in set(ridges)}
+    hats = {r: kernel_hat(kernel, data.weights, r, target.y)[0] for r in set(ridges)}
     described = smoother([hats[r] for r in ridges], kernel @ model.dual_coef_, np.inf)
 
     def spectrum() -> Spectrum:

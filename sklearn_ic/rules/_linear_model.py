@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from .._fit.cost import affordable_hat
 from .._fit.data import Data
 from .._fit.description import Description
 from .._fit.glm import Coefficients
@@ -113,7 +114,9 @@ def describe_linear(
             X = data.matrix if active.all() else data.matrix[:, active]
             weights = data.weights if working is None else data.weights * working
             design = Design(X, weights, model.fit_intercept)
-        df, influence = linear_hat(design, float(ridge), data.settings.seed)
+        if working is None and not design.is_sparse:  # the fit costs as much
+            return linear_hat(design, float(ridge))
+        df, influence = affordable_hat(model, data, design, float(ridge))
         if influence is None or working is None:
             return Hat(df, influence)
         return Hat(df, lambda: influence() * working)

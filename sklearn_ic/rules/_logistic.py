@@ -13,7 +13,6 @@ from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, log_expit
 from sklearn.utils.class_weight import compute_class_weight
 
 from .._compat import (
@@ -22,6 +21,7 @@ from .._compat import (
     logistic_is_one_vs_rest,
     logistic_l1_ratio,
 )
+from .._fit.cost import affordable_hat, prefers_refits
 from .._fit.data import Data
 from .._fit.description import Description
 from .._fit.glm import Coefficients
@@ -33,6 +33,7 @@ from .._likelihood.target import Target
 from .._linalg import Array, multinomial
 from .._linalg.design import Design
 from .._linalg.hat import Hat, linear_hat, pseudo_inverse, with_constant
+from .._linalg.rowwise import row_maxima, row_sums, softplus
 from ._linear_model import penalty_of, ridge_penalty, sgd_penalty, tuned
 
 #: From a row's margin ``sign * score`` to minus the loss's slope, and its curvature.
@@ -54,7 +55,7 @@ def _squared_hinge(margin: Array) -> tuple[Array, Array]:
     return np.maximum(1 - margin, 0), np.maximum(margin < 1, 1e-12)
 
 
-def _class_weights(model: Any, data: Data) -> Array:
+def class_weights(model: Any, data: Data) -> Array:
     """What `class_weight` multiplies each row's loss by, shape (n,)."""
     target = data.target(model)
     if model.class_weight is None:
@@ -75,12 +76,12 @@ class _OneVsRest:
         self, model: Any, data: Data, fit: Coefficients, penalty: Penalty, loss: Loss
     ) -> None:
         self.target = target = data.target(model)
-        self.fit, self.penalty, self.loss = fit, penalty, loss
+        self.fit, self.penalty = fit, penalty
         self.fitted = fit.linear_predictor(data).reshape(data.n_rows, -1)
         positive = (
             target.y if self.fitted.shape == target.y.shape else target.y[:, 1::2]
         )
-        signs, factor = 2 * positive - 1, _class_weights(model, data)[:, None]
+        signs, factor = 2 * positive - 1, class_weights(model, data)[:, None]
         if positive.shape[1] > 2 and (
             penalty.is_irregular or class_name(model) == "SGDClassifier"
         ):
@@ -94,20 +95,34 @@ class _OneVsRest:
             np.broadcast_to(np.ravel(values), len(coefs))
             for values in (fit.intercept, penalty.ridge)
         )
-        self.hats: list[Hat] = []
-        #: The part of each score's influence that is a free intercept's.
-        self.of_intercept: list[float] = []
-        for coef, intercept, ridge, working in zip(
-            coefs, intercepts, ridges, (curvature * factor).T, strict=True
-        ):
-            X = data.matrix[:, coef != 0] if penalty.is_sparse else data.matrix
+        workings = (curvature * factor).T
+
+        with_intercept = cache(
+            lambda: with_constant(data.matrix, model.intercept_scaling)
+        )
+
+        def hat(k: int) -> tuple[Hat, float]:
+            X = data.matrix[:, coefs[k] != 0] if penalty.is_sparse else data.matrix
             is_free = model.fit_intercept and not penalty.is_irregular
             if model.fit_intercept and not is_free:  # liblinear penalises the intercept
-                is_active = not penalty.is_sparse or intercept != 0
-                X = with_constant(X, model.intercept_scaling * is_active)
-            design = Design(X, data.weights * working, is_free)
-            self.hats.append(linear_hat(design, float(ridge), data.settings.seed))
-            self.of_intercept.append(design.intercept / design.total)
+                is_active = not penalty.is_sparse or intercepts[k] != 0
+                value = model.intercept_scaling * is_active
+                X = with_constant(X, value) if penalty.is_sparse else with_intercept()
+            design = Design(X, data.weights * workings[k], is_free)
+            if X is data.matrix and np.all(workings[k] == 1):
+                design = data.design(is_free)  # whose Gram matrix all candidates share
+            if loss is _squared_loss and not design.is_sparse:  # the fit costs as much
+                found = linear_hat(design, float(ridges[k]))
+            else:
+                found = affordable_hat(model, data, design, float(ridges[k]), n_hats)
+            return found, design.intercept / design.total
+
+        self.is_quadratic = loss is _squared_loss and not penalty.is_sparse
+        n_hats = 1 if self.is_quadratic and np.ptp(ridges) == 0 else len(coefs)
+        #: One hat matrix for each score, or one for all; and the part of each one's
+        #: influence that is a free intercept's.
+        self.hats, self.of_intercept = zip(*map(hat, range(n_hats)), strict=True)
+        self.df = sum(hat.df for hat in self.hats) * len(coefs) / n_hats
         self.is_exact = all(hat.influence for hat in self.hats)
 
     @cached_property
@@ -129,8 +144,7 @@ class _OneVsRest:
         """None if the step fails its diagnostic."""
         if not self.is_exact:
             return None
-        is_quadratic = self.loss is _squared_loss and not self.penalty.is_sparse
-        return checked_leverage(self.leverage, is_exact=is_quadratic)
+        return checked_leverage(self.leverage, is_exact=self.is_quadratic)
 
     @cached_property
     def holdout(self) -> Array | None:
@@ -142,7 +156,7 @@ class _OneVsRest:
 
     def describe(self, link: Callable[[Array], Array]) -> Description:
         described = Description(
-            df=sum(hat.df for hat in self.hats),
+            df=self.df,
             prediction=link(self.fitted),
             df_method="exact" if self.is_exact else "estimated",
             holdout_method="one_step",
@@ -180,14 +194,14 @@ def _caution(
     gives each row's variance of a combination of its class scores.
     """
     rivals = (p + 1e-300) * (1 - target.y)
-    variance = variance_along(target.y - rivals / rivals.sum(axis=1, keepdims=True))
+    variance = variance_along(target.y - rivals / row_sums(rivals))
     of_rivals = np.where(target.y > 0, -np.inf, log_shares)
-    margin = np.einsum("ij,ij->i", log_shares, target.y) - np.logaddexp.reduce(
-        of_rivals.T
-    )
+    highest = row_maxima(of_rivals)
+    rest = np.log(row_sums(np.exp(of_rivals - highest))) + highest
+    margin = np.einsum("ij,ij->i", log_shares, target.y) - rest[:, 0]
     scale = np.sqrt(1 + np.pi / 16 * variance)
     return 2 * float(
-        target.weights @ (log_expit(margin) - scale * log_expit(margin / scale))
+        target.weights @ (scale * softplus(-margin / scale) - softplus(-margin))
     )
 
 
@@ -198,9 +212,8 @@ def _one_vs_rest_logistic(
     target, is_binary = scores.target, len(scores.hats) == 1
 
     def link(values: Array) -> Array:
-        return normalised(
-            expit(np.hstack([-values, values]) if is_binary else values), target
-        )
+        against = np.hstack([values, -values]) if is_binary else -values
+        return normalised(1 / (1 + np.exp(np.minimum(against, 700))), target)
 
     described = scores.describe(link)
     p = described.prediction
@@ -208,8 +221,8 @@ def _one_vs_rest_logistic(
     def caution() -> float:
         held_out = scores.stepped(np.minimum(scores.leverage, MAX_EXACT_LEVERAGE))
         return _caution(
-            score_columns(held_out, target) if is_binary else log_expit(held_out),
-            lambda along: np.sum(along[:, is_binary:] ** 2 * scores.influence, axis=1),
+            score_columns(held_out, target) if is_binary else -softplus(-held_out),
+            lambda along: row_sums(along[:, is_binary:] ** 2 * scores.influence)[:, 0],
             p,
             target,
         )
@@ -225,16 +238,23 @@ def _one_vs_rest_logistic(
     return described
 
 
+def has_multinomial_hat(model: Any, data: Data, n_coefficients: int) -> bool:
+    n_classes = data.target(model).y.shape[1]
+    operations = multinomial.operations(data.n_rows, n_coefficients, n_classes)
+    is_small = n_coefficients <= multinomial.MAX_COEFFICIENTS
+    return is_small and not prefers_refits(model, data, operations, n_classes)
+
+
 def _multinomial(
     model: Any, data: Data, fit: Coefficients, penalty: Penalty
 ) -> Description:
     target, scores = data.target(model), fit.linear_predictor(data)
-    p, factor = softmax(scores, target), _class_weights(model, data)
+    p, factor = softmax(scores, target), class_weights(model, data)
     described = _with_size(Description(prediction=p), fit, penalty)
     active = fit.coef != 0 if penalty.is_sparse else np.ones(fit.coef.shape, bool)
-    if active.sum() > multinomial.MAX_COEFFICIENTS:
+    if not has_multinomial_hat(model, data, int(active.sum())):
         return described
-    hat = multinomial.multinomial_hat(
+    hat = multinomial.MultinomialHat(
         data.matrix,
         normalised(p + 1e-10, target),
         data.weights * factor,
@@ -244,10 +264,13 @@ def _multinomial(
     )
     weight = target.precision * factor
     gradient = weight[:, None] * (target.y - p)
-    step = cache(lambda: hat.shift(gradient, weight))
+    steps = cache(lambda: hat.steps(gradient, weight, MAX_ONE_STEP_LEVERAGE))
+
+    def step() -> Array:
+        return steps()[0]
 
     def holdout() -> Array | None:
-        leverage = hat.leverage(weight * (target.counts > 0), MAX_ONE_STEP_LEVERAGE)
+        leverage = steps()[1] * (target.counts > 0)
         holds = checked_leverage(leverage, is_exact=False) is not None
         return softmax(scores - step(), target) if holds else None
 
@@ -262,10 +285,10 @@ def _multinomial(
         return softmax(scores - step() + pull @ of_intercept, target)
 
     def variance_along(direction: Array) -> Array:
-        return np.sum(direction * hat.shift(direction, None), axis=1)
+        return np.sum(direction * hat.times(direction), axis=1)
 
     def score_trace() -> float:
-        return np.sum(target.weights @ ((target.y - p) * hat.shift(gradient, None)))
+        return np.sum(target.weights @ ((target.y - p) * hat.times(gradient)))
 
     return replace(
         described,

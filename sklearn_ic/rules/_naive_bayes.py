@@ -12,6 +12,7 @@ from .._fit.description import Description
 from .._fit.registry import always, rule_for
 from .._likelihood.calibration import softmax
 from .._linalg import Array
+from .._linalg.rowwise import row_sums
 from ._discriminant_analysis import GENERATIVE, log_odds
 
 _FROM_COUNTS = {
@@ -29,7 +30,8 @@ def _gaussian(model: Any, data: Data) -> Description:
 
 
 def _log_left(part: Array, whole: Array) -> Array:
-    return np.log(np.maximum(1 - part / whole, 1e-15))
+    left = 1 - part / whole
+    return np.log(np.maximum(left, 1e-15, out=left), out=left)
 
 
 def _one_observation(model: Any, data: Data) -> tuple[Array, Array]:
@@ -52,12 +54,19 @@ def _leaving_out(model: Any, data: Data, change: Array) -> Description:
 
 @rule_for("MultinomialNB", **_FROM_COUNTS)
 def _multinomial(model: Any, data: Data) -> Description:
-    X, (label, weight) = sparse.coo_array(data.matrix), _one_observation(model, data)
+    X, (label, weight) = data.matrix, _one_observation(model, data)
     counts = model.feature_count_ + np.maximum(model.alpha, 1e-10)
-    lengths = np.bincount(X.row, X.data, data.n_rows)
-    cells = X.data * _log_left(weight[X.row] * X.data, counts[label[X.row], X.col])
-    totals = lengths * _log_left(weight * lengths, counts.sum(axis=1)[label])
-    return _leaving_out(model, data, np.bincount(X.row, cells, data.n_rows) - totals)
+    if sparse.issparse(X):
+        X = data.once("coordinates", X.tocoo)
+        cells = X.data * _log_left(weight[X.row] * X.data, counts[label[X.row], X.col])
+        of_cells, lengths = (
+            np.bincount(X.row, v, data.n_rows) for v in (cells, X.data)
+        )
+    else:
+        logs = _log_left(weight[:, None] * X, counts[label])
+        of_cells, lengths = np.einsum("ij,ij->i", X, logs), row_sums(X)[:, 0]
+    of_totals = lengths * _log_left(weight * lengths, counts.sum(axis=1)[label])
+    return _leaving_out(model, data, of_cells - of_totals)
 
 
 @rule_for("CategoricalNB", **_FROM_COUNTS)

@@ -1,25 +1,27 @@
-"""Neighbours and kernel densities, whose leave-one-out is exact."""
+"""Neighbours, whose leave-one-out is exact."""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
-from sklearn.base import clone
-from sklearn.metrics import pairwise_distances_chunked
+from scipy import sparse
+from scipy.special import softmax
+from sklearn.utils import gen_batches
+from sklearn.utils.validation import validate_data
 
-from .._fit.data import Data
-from .._fit.description import Density, Description
-from .._fit.pipelines import same_values
-from .._fit.registry import always, rule_for
-from .._fit.status import COLLAPSED, OK
-from .._likelihood.gaussians import rounding_variance
+from .._fit.data import Data, take_rows
+from .._fit.description import Description
+from .._fit.registry import always, declare, rule_for
 from .._likelihood.target import Target, along_rows
 from .._linalg import Array
+from .._linalg.rowwise import row_sums
 
 #: The distances and indices of each row's nearest training rows.
 Nearest = tuple[Array, Array]
+#: Rows are queried in blocks that could have about this many neighbours in all.
+_MAX_PAIRS = 2_000_000
 _SMOOTHER = {
     "df_source": "the smoother's trace",
     "holdout_source": "exact",
@@ -37,16 +39,13 @@ def _weights(model: Any, distances: Array) -> Array:
     return np.ones(distances.shape)
 
 
-def _shares(model: Any, distances: Array) -> Array:
-    weights = _weights(model, distances)
-    return weights / weights.sum(axis=1, keepdims=True)
-
-
 def neighbour_means(model: Any, y: Array, nearest: Nearest) -> Array:
     """It divides last, so that equal votes give exactly equal probabilities."""
     weights = _weights(model, nearest[0])
-    totals = np.einsum("ij,ij...->i...", weights, y[nearest[1]])
-    return totals / along_rows(weights.sum(axis=1), totals)
+    ends = np.arange(len(weights) + 1) * weights.shape[1]
+    parts = weights.ravel(), nearest[1].ravel(), ends
+    totals = sparse.csr_array(parts, (len(weights), len(y))) @ y
+    return totals / along_rows(row_sums(weights)[:, 0], totals)
 
 
 def describe_neighbours(
@@ -54,7 +53,8 @@ def describe_neighbours(
 ) -> Description:
     """Describe a fit from its k nearest rows, and the k + 1 nearest for holdouts."""
     itself = np.arange(len(target.y))[:, None]
-    shares = _shares(model, nearest[0])
+    weights = _weights(model, nearest[0])
+    rows, places = np.nonzero(nearest[1] == itself)
 
     def holdout() -> Array | None:
         if one_more[1].shape == nearest[1].shape:  # k is n, so no row can be spared
@@ -65,7 +65,8 @@ def describe_neighbours(
         return neighbour_means(model, target.y, (distances, rows))
 
     return Description(
-        df=target.n_free * float(shares[nearest[1] == itself].sum()),
+        df=target.n_free
+        * float(np.sum(weights[rows, places] / row_sums(weights)[rows, 0])),
         prediction=neighbour_means(model, target.y, nearest),
         holdout=holdout,
         capacity=np.inf,
@@ -81,76 +82,95 @@ def _nearest_neighbours(model: Any, data: Data) -> Description:
     return describe_neighbours(model, data.target(model), nearest, one_more)
 
 
+class _Pairs(NamedTuple):
+    """Rows of a block, counted from 0 and in order, each with one of its neighbours."""
+
+    rows: Array
+    neighbours: Array
+    distances: Array
+
+    @classmethod
+    def within(cls, radius: float, model: Any, X: Any, own: Array) -> _Pairs:
+        near, which = model.radius_neighbors(take_rows(X, own), radius)
+        rows = np.repeat(np.arange(len(own)), list(map(len, which)))
+        pairs = cls(rows, np.concatenate(which), np.concatenate(near))
+        pairs.distances[pairs.neighbours == own[rows]] = (
+            0  # brute force leaves round-off
+        )
+        return pairs
+
+    def where(self, mask: Array) -> _Pairs:
+        return _Pairs(*(part[mask] for part in self))
+
+    def weights(self, model: Any, n_rows: int) -> Array:
+        rows, _, distances = self
+        if callable(model.weights) and len(rows):
+            parts = np.split(distances, np.flatnonzero(np.diff(rows)) + 1)
+            return np.concatenate([_weights(model, part[None])[0] for part in parts])
+        if model.weights != "distance":
+            return np.ones(len(rows))
+        touching = distances == 0
+        has_touching = np.bincount(rows, touching, n_rows)[rows] > 0
+        return np.where(has_touching, touching, 1 / np.where(touching, 1, distances))
+
+    def smooth(self, model: Any, target: Target, own: Array) -> tuple[Array, float]:
+        """Each row's mean of its neighbours, or of all y if it has none; and the trace."""
+        ends = np.searchsorted(self.rows, np.arange(len(own) + 1))
+        parts = self.weights(model, len(own)), self.neighbours, ends
+        smoother = sparse.csr_array(parts, (len(own), len(target.y)))
+        totals = smoother @ np.ones(len(target.y))
+        sums = np.where(
+            along_rows(totals == 0, target.y), target.mean, smoother @ target.y
+        )
+        totals[totals == 0] = 1
+        trace = np.sum(smoother.diagonal(own[0]) / totals)
+        return sums / along_rows(totals, sums), trace
+
+
+def describe_radii(model: Any, data: Data, radii: Sequence[float]) -> list[Description]:
+    """Describe the fit at each radius, from one query of each row for the largest."""
+    target, traces = data.target(model), np.zeros(len(radii))
+    fitted, holdouts = np.empty((2, len(radii), *target.y.shape))
+    for block in gen_batches(data.n_rows, _MAX_PAIRS // data.n_rows + 100):
+        own, pairs = np.arange(block.start, block.stop), None
+        for at in np.argsort(radii)[::-1].tolist():
+            # Round-off decides whether a row at the very radius is inside.
+            if pairs is None or np.any(np.abs(pairs.distances / radii[at] - 1) < 1e-9):
+                pairs = _Pairs.within(radii[at], model, data.X, own)
+            else:
+                pairs = pairs.where(pairs.distances < radii[at])
+            fitted[at, block], trace = pairs.smooth(model, target, own)
+            others = pairs.where(pairs.neighbours != own[pairs.rows])
+            holdouts[at, block], _ = others.smooth(model, target, own)
+            traces[at] += trace
+    return [
+        Description(
+            target.n_free * trace,
+            prediction=means,
+            holdout=holdout.copy,
+            capacity=np.inf,
+        )
+        for trace, means, holdout in zip(traces, fitted, holdouts, strict=True)
+    ]
+
+
 @rule_for("RadiusNeighborsRegressor", "RadiusNeighborsClassifier", **_SMOOTHER)
 def _radius_neighbours(model: Any, data: Data) -> Description:
-    """A held-out row with no neighbour is given the mean of y."""
-    target, trace = data.target(model), 0.0
-    holdout = np.broadcast_to(target.mean, target.y.shape).copy()
-    for row, (distances, rows) in enumerate(
-        zip(*model.radius_neighbors(), strict=True)
-    ):
-        trace += _shares(model, np.append(0.0, distances)[None])[0, 0]
-        if len(rows):
-            holdout[row] = _shares(model, distances[None])[0] @ target.y[rows]
-    return Description(target.n_free * trace, holdout=holdout.copy, capacity=np.inf)
+    return describe_radii(model, data, [model.radius])[0]
 
 
-_KERNEL_SHAPES = {
-    "tophat": lambda u: 1.0 * (u < 1),
-    "epanechnikov": lambda u: np.maximum(1 - u * u, 0),
-    "linear": lambda u: np.maximum(1 - u, 0),
-    "cosine": lambda u: np.cos(np.pi / 2 * u) * (u < 1),
-}
+def _centroid_probabilities(model: Any, X: Any) -> Array:
+    """The softmax of ``2 ln prior - d^2``, for distances d in within-class deviations.
+
+    The estimator's own method goes through X once for each class.
+    """
+    X = validate_data(model, X, reset=False, accept_sparse="csr", dtype=float)
+    spread = np.where(model.within_class_std_dev_ == 0, 1, model.within_class_std_dev_)
+    # A row's own length is the same for every class, so it is left out of d^2.
+    centre = model.centroids_.mean(axis=0)
+    slopes = 2 * (model.centroids_ - centre) / spread**2
+    middles = np.sum(slopes * (model.centroids_ + centre), axis=1) / 2
+    return softmax(X @ slopes.T - middles + 2 * np.log(model.class_prior_), axis=1)
 
 
-def _holds_rows(model: Any, data: Data) -> bool:
-    """In any order, since the rule reads only the bandwidth from the fit."""
-    stored, given = np.asarray(model.tree_.data), data.dense
-    return same_values(np.sort(stored, axis=0), np.sort(given, axis=0))
-
-
-@rule_for(
-    "KernelDensity",
-    holds_rows=_holds_rows,
-    df_source="the held-out gap",
-    holdout_source="exact",
-)
-def _kernel_density(model: Any, data: Data) -> Density:
-    X, counts = data.matrix.astype(float, copy=False), data.rows.counts
-    peak = (
-        clone(model)
-        .set_params(bandwidth=model.bandwidth_)
-        .fit(X[:1])
-        .score_samples(X[:1])[0]
-    )
-    left_out = np.minimum(counts, 1) if data.rows.weight_type == "frequency" else counts
-
-    def sums(distances: Array, start: int) -> tuple[Array, Array]:
-        u = distances / model.bandwidth_
-        with np.errstate(divide="ignore"):
-            if model.kernel in _KERNEL_SHAPES:
-                heights = np.log(_KERNEL_SHAPES[model.kernel](u))
-            else:
-                heights = -u * u / 2 if model.kernel == "gaussian" else -u
-            rows = np.arange(start, start + len(u))
-            heights += np.log(counts)
-            heights[rows - start, rows] = np.log(counts[rows] - left_out[rows])
-            others = logsumexp(heights, axis=1)
-            return np.logaddexp(others, np.log(left_out[rows])), others
-
-    chunks = pairwise_distances_chunked(
-        X - X.mean(axis=0) * (model.metric == "euclidean"),
-        reduce_func=sums,
-        metric=model.metric,
-        working_memory=16,
-        **(model.metric_params or {}),
-    )
-    everyone, others = map(np.concatenate, zip(*chunks, strict=True))
-    total = counts.sum()
-    has_ties = len(np.unique(X, axis=0)) < len(X)
-    too_narrow = has_ties and model.bandwidth_**2 < rounding_variance(X).min()
-    return Density(
-        peak + everyone - np.log(total),
-        holdout=peak + others - np.log(np.maximum(total - left_out, 1e-300)),
-        flag=COLLAPSED if too_narrow else OK,
-    )
+declare("NearestCentroid", quick_methods={"predict_proba": _centroid_probabilities})

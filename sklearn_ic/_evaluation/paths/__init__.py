@@ -8,11 +8,15 @@ from . import (  # noqa: F401  (importing a module registers its path)
     boosting,
     elastic_net,
     forest,
+    glm,
+    naive_bayes,
     neighbours,
+    partial_least_squares,
     pruning,
     ridge,
     svm,
+    warm_start,
 )
-from .protocol import Declined, Path, declining_on, find_path, job_for
+from .protocol import Declined, Origin, Path, declining_on, find_path, job_for
 
-__all__ = ["Declined", "Path", "declining_on", "find_path", "job_for"]
+__all__ = ["Declined", "Origin", "Path", "declining_on", "find_path", "job_for"]

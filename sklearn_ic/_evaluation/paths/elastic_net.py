@@ -1,7 +1,7 @@
 """Lasso and elastic net: the estimator's own solver, on the data's p + 1 row summary.
 
-Each alpha starts from zero, as a plain fit does. A warm start would be quicker, but
-at the default tolerance it stops at other coefficients and another count of them.
+Each alpha starts from zero, as a plain fit does, which costs little on so few rows. Sparse
+and wide data have no such summary, and are warm started.
 """
 
 from __future__ import annotations
@@ -22,7 +22,8 @@ from ..._linalg.design import Design
 from ..._linalg.hat import Hat, inverse_root, linear_hat
 from ..._linalg.least_squares import compressed
 from ...rules._linear_model import describe_active
-from .protocol import Declined, Described, Job, Path, serve
+from .protocol import Declined, Described, Job, serve
+from .warm_start import WarmStartPath
 
 
 def _lengths(rows: Array) -> Array:
@@ -64,8 +65,13 @@ class _ActiveHats:
 
     @cached_property
     def rotated(self) -> tuple[Array, Array]:
-        """The rows in the principal axes of all the columns, and their squares."""
-        z = self.axes[1].T @ self.columns
+        """The rows in the principal axes of all the columns, and their squares.
+
+        Single precision leaves six digits of a leverage, which is ample for one Newton
+        step. The unit is the root of the largest eigenvalue, so that nothing overflows.
+        """
+        values, vectors = self.axes
+        z = ((vectors.T / np.sqrt(values[-1])) @ self.columns).astype(np.float32)
         return z, z * z
 
     def hat(self, active: Array, ridge: float) -> Hat:
@@ -102,8 +108,10 @@ class _ActiveHats:
         trace = inverse.sum() - np.sum(lost * lost)
 
         def influence() -> Array:
-            z, squares = self.rotated
-            return self.share + inverse @ squares - _lengths(lost @ z)
+            (z, squares), unit = self.rotated, self.axes[0][-1]
+            of_all = (inverse * unit).astype(np.float32) @ squares
+            of_lost = _lengths((lost * np.sqrt(unit)).astype(np.float32) @ z)
+            return self.share + (of_all - of_lost).astype(float)
 
         return Hat(
             len(inverse) - len(outside) - ridge * trace + self.design.intercept,
@@ -122,19 +130,19 @@ class _ActiveHats:
         return influence
 
 
+def _has_summary(job: Job) -> bool:
+    job.check()
+    model, design = job.model, job.data.design(job.model.fit_intercept)
+    if model.selection != "cyclic" or not isinstance(model.precompute, bool):
+        raise Declined
+    is_tall = design.n_rows > design.n_columns and not design.is_sparse
+    return is_tall and job.data.target(model).y.ndim == 1
+
+
 def _solve(job: Job) -> tuple[Array, Array, Array]:
     """The coefficients, (alphas, p), the intercepts, and which fits converged."""
-    job.check()
     model, data = job.model, job.data
     design, target = data.design(model.fit_intercept), data.target(model)
-    if (
-        design.is_sparse
-        or design.n_rows <= design.n_columns
-        or target.y.ndim > 1
-        or model.selection != "cyclic"
-        or not isinstance(model.precompute, bool)
-    ):
-        raise Declined
     centre = target.mean * model.fit_intercept
     small = np.asfortranarray(compressed(design, target.y - centre))
     options = {
@@ -160,14 +168,19 @@ def _solve(job: Job) -> tuple[Array, Array, Array]:
     return coefs, centre - coefs @ design.mean, n_iters < model.max_iter
 
 
-class ElasticNetPath(Path):
-    parameter = "alpha"
+class ElasticNetPath(WarmStartPath):
+    min_length = 2
 
     def predict(self, job: Job, X: Any, target: Target) -> list[Array]:
+        if not _has_summary(job):
+            return super().predict(job, X, target)
         coefs, intercepts, _ = _solve(job)
         return list(coefs @ check_array(X).T + intercepts[:, None])
 
     def describe(self, job: Job, needs: Needs) -> Iterator[Described]:
+        if not _has_summary(job):
+            yield from super().describe(job, needs)
+            return
         coefs, intercepts, has_converged = _solve(job)
         design = job.data.design(job.model.fit_intercept)
         hats = _ActiveHats(design, coefs != 0)

@@ -1,4 +1,4 @@
-"""Nearest neighbours: one query for the largest k serves every smaller one."""
+"""Neighbours: one query for the largest k or radius serves every smaller one."""
 
 from __future__ import annotations
 
@@ -12,12 +12,17 @@ from sklearn.utils import check_array
 from ..._fit.report import Needs
 from ..._likelihood.target import Target
 from ..._linalg import Array
-from ...rules._neighbors import Nearest, describe_neighbours, neighbour_means
-from .protocol import Declined, Described, Job, SizePath, declining_on, serve
+from ...rules._neighbors import (
+    Nearest,
+    describe_neighbours,
+    describe_radii,
+    neighbour_means,
+)
+from .protocol import Declined, Described, Job, Path, SizePath, declining_on, serve
 
 
 class NeighboursPath(SizePath):
-    is_nested, is_smoother, takes_weights = False, True, False
+    is_nested, is_smoother, takes_weights, checks_sample = False, True, False, True
 
     def predict(self, job: Job, X: Any, target: Target) -> list[Array]:
         y = job.data.target(job.model).y
@@ -58,11 +63,21 @@ def _queries(job: Job, X: Any = None) -> Iterator[tuple[int, Callable[[int], Nea
 
 
 def _query(job: Job, X: Any, largest: int) -> Callable[[int], Nearest]:
+    data, model = job.data, job.model
+    is_shareable = isinstance(model.metric, str) and not model.metric_params
+    if X is not data.matrix or not is_shareable:
+        return _new_query(job, X, largest)
+    # Candidates that differ in `weights` have the same neighbours.
+    key = "nearest", largest, model.algorithm, model.leaf_size, model.metric, model.p
+    return data.once(key, lambda: _new_query(job, X, largest))
+
+
+def _new_query(job: Job, X: Any, largest: int) -> Callable[[int], Nearest]:
     data = job.data
     model = job.fit(data.changed(X=data.matrix), n_neighbors=largest)
     distances, rows = model.kneighbors(X, min(largest + 2, data.n_rows))
 
-    @lru_cache(maxsize=2)
+    @lru_cache(maxsize=2 + 1_000_000 // rows.size)
     def first(k: int) -> Nearest:
         if k >= distances.shape[1]:
             return distances, rows
@@ -76,4 +91,16 @@ def _query(job: Job, X: Any, largest: int) -> Callable[[int], Nearest]:
     return first
 
 
+class RadiusPath(Path):
+    parameter, takes_weights, checks_sample = "radius", False, True
+
+    def describe(self, job: Job, needs: Needs) -> Iterator[Described]:
+        largest = job.fit(radius=max(job.values))
+        for position, described in enumerate(
+            describe_radii(largest, job.data, job.values)
+        ):
+            yield [position], described
+
+
+serve(RadiusPath(), "RadiusNeighborsRegressor", "RadiusNeighborsClassifier")
 serve(NeighboursPath("n_neighbors"), "KNeighborsRegressor", "KNeighborsClassifier")

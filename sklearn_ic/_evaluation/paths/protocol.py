@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import clone
+from sklearn import get_config
 
 from ..._fit.data import Data
 from ..._fit.description import Description
-from ..._fit.fitting import check_parameters, fit
+from ..._fit.fitting import check_parameters, configured, fit
+from ..._fit.parameters import assign
 from ..._fit.registry import class_name
 from ..._fit.report import Needs
 from ..._fit.summary import FitSummary
@@ -34,23 +36,43 @@ def declining_on(*errors: type[Exception]) -> Iterator[None]:
         raise Declined from error
 
 
+class Origin(NamedTuple):
+    """The data of all the rows, with those that a refit is fitted on and predicts."""
+
+    data: Data
+    train: Array
+    predicted: Array
+
+
 class Job(NamedTuple):
     """An unfitted model, and the values of the one parameter that varies."""
 
     model: Any
     values: list[Any]
     data: Data
+    #: The path's real fits to `data` that differ from `model` in one parameter alone.
+    fits: dict[tuple[str, Any], Any]
+    #: Set in a refit whose inputs are just some rows of those of the full fit.
+    origin: Origin | None = None
 
     def fit(self, data: Data | None = None, **changes: Any) -> Any:
         """Really fit the model, with some parameters changed."""
         with declining_on(Exception):
-            return fit(clone(self.model).set_params(**changes), data or self.data)
+            model = fit(configured(self.model, changes), data or self.data)
+        if data is None and len(changes) == 1:
+            self.fits[changes.popitem()] = model
+        return model
+
+    def at(self, **changes: Any) -> Any:
+        """The unfitted model with some parameters changed, to be read and not fitted."""
+        return assign(copy(self.model), changes)
 
     def check(self) -> None:
         """For a path that fits no estimator: decline what ``fit`` would refuse."""
         with declining_on(TypeError, ValueError):
             _ = self.data.matrix
-            check_parameters(self.model)
+            if not get_config()["skip_parameter_validation"]:
+                check_parameters(self.model)
 
 
 #: Positions in ``Job.values``, with one description or a summary of them all.
@@ -68,6 +90,10 @@ class Path:
     #: Whether a classifier's labels are the classes of its largest fitted values.
     gives_labels = True
     takes_weights = True
+    #: Fewer values than this are fitted one by one.
+    min_length = 2
+    #: Whether the winner is checked on some rows only, since predicting is the main cost.
+    checks_sample = False
 
     def accepts(self, value: Any) -> bool:
         return isinstance(value, float | Real) and 0 < float(value) < np.inf
@@ -124,4 +150,4 @@ def job_for(
     with declining_on(TypeError, ValueError):
         if data.y is not None:
             data.target(model)
-    return Job(model, [params[path.parameter] for params in members], data)
+    return Job(model, [params[path.parameter] for params in members], data, {})

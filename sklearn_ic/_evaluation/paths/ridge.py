@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_array
 
+from ..._fit.cost import hat_operations, prefers_refits
 from ..._fit.description import Description
 from ..._fit.leverage import MAX_EXACT_LEVERAGE
 from ..._fit.likelihood import Predictions
@@ -18,7 +19,7 @@ from ..._fit.summary import FitSummary
 from ..._likelihood.target import Target, along_rows
 from ..._linalg import Array, krylov
 from ..._linalg.design import Design
-from ..._linalg.hat import Hat, is_too_large
+from ..._linalg.hat import Hat, is_too_large, kernel_hat
 from ..._linalg.left_out import Split, left_out_predictions
 from ..._linalg.spectrum import Spectrum, decompose, decompose_kernel, weighted_kernel
 from ...families import Gaussian
@@ -31,6 +32,8 @@ _BY_ROW = {"marginal", "pearson", "score_trace"}
 _AT_ONCE = 128
 #: Where every row's prediction is needed, this many are held at a time.
 _MAX_PREDICTIONS = 10_000_000
+#: So few Cholesky factors of a kernel take less time than its eigenvectors.
+_MAX_FACTORED = 4
 
 
 class _Smoother:
@@ -161,9 +164,12 @@ def _sparse_coefficients(job: Job, design: Design) -> Iterator[Array]:
             yield design.transposed_times(design.root * x) if design.is_wide else x
 
 
-def _sparse_hats(design: Design, ridges: Array, seed: int) -> list[Hat]:
-    if is_too_large(design.X):
-        return [Hat(df, None) for df in krylov.estimate_df(design, ridges, seed)]
+def _sparse_hats(job: Job, design: Design) -> list[Hat]:
+    ridges, seed = np.array(job.values, float), job.data.settings.seed
+    is_rough = prefers_refits(job.model, job.data, hat_operations(design), 1)
+    if is_rough or is_too_large(design.X):
+        dfs = krylov.estimate_df(design, ridges, seed, is_rough)
+        return [Hat(df, None) for df in dfs]
     spectrum = decompose(design, ridges.min())
     pairs = zip(spectrum.df(ridges), spectrum.influence(ridges).T, strict=True)
     return [Hat(df, influence.copy) for df, influence in pairs]
@@ -193,18 +199,20 @@ class RidgePath(Path):
             return
         if "marginal" in needs.statistics:
             raise Declined
-        hats = _sparse_hats(design, np.array(job.values, float), job.data.settings.seed)
+        hats = _sparse_hats(job, design)
         for position, coef in enumerate(_sparse_coefficients(job, design)):
             prediction = design.times(coef) + target.mean * design.intercept
             yield [position], smoother([hats[position]], prediction, capacity)
 
 
 def _kernel(job: Job) -> Array:
-    """``W^(1/2) K W^(1/2)``. The estimator itself refuses a kernel of the wrong shape."""
+    """The estimator itself refuses a kernel of the wrong shape."""
     job.check()
     with declining_on(ValueError):
-        kernel = weighted_kernel(kernel_between(job.model, job.data), job.data.weights)
-    if min(job.values) < MIN_RIDGE_PER_TRACE * kernel.trace():
+        kernel = kernel_between(job.model, job.data)
+    is_square = kernel.shape == (job.data.n_rows,) * 2
+    trace = job.data.weights @ kernel.diagonal() if is_square else np.inf
+    if min(job.values) < MIN_RIDGE_PER_TRACE * trace:
         raise Declined
     return kernel
 
@@ -213,7 +221,11 @@ class KernelRidgePath(Path):
     parameter, is_smoother = "alpha", True
 
     def predict(self, job: Job, X: Any, target: Target) -> list[Array]:
-        values, vectors = np.linalg.eigh(_kernel(job))
+        if len(job.values) <= _MAX_FACTORED:
+            raise Declined
+        values, vectors = np.linalg.eigh(
+            weighted_kernel(_kernel(job), job.data.weights)
+        )
         vectors *= np.sqrt(job.data.weights)[:, None]
         with declining_on(TypeError, ValueError):
             across = kernel_between(job.model, job.data, X) @ vectors
@@ -221,11 +233,25 @@ class KernelRidgePath(Path):
         return [across / (values + alpha) @ projected for alpha in job.values]
 
     def describe(self, job: Job, needs: Needs) -> Iterator[Described]:
+        weights, target = job.data.weights, job.data.target(job.model)
+        needs_spectrum = needs.dependent or "marginal" in needs.statistics
+        if len(job.values) <= _MAX_FACTORED and not needs_spectrum:
+            return _factored(_kernel(job), weights, target, job.values)
         # The estimator solves an indefinite kernel itself.
         with declining_on(ValueError, np.linalg.LinAlgError):
-            spectrum = decompose_kernel(_kernel(job), job.data.weights)
-        fit = _Smoother(spectrum, job.data.target(job.model))
-        return fit.describe(job, needs, np.inf)
+            spectrum = decompose_kernel(weighted_kernel(_kernel(job), weights), weights)
+        return _Smoother(spectrum, target).describe(job, needs, np.inf)
+
+
+def _factored(
+    kernel: Array, weights: Array, target: Target, ridges: Sequence[float]
+) -> Iterator[Described]:
+    for position, ridge in enumerate(ridges):
+        with declining_on(np.linalg.LinAlgError):
+            hat, dual = kernel_hat(kernel, weights, ridge, target.y)
+        if dual is None:
+            raise Declined
+        yield [position], smoother([hat] * target.n_outputs, kernel @ dual, np.inf)
 
 
 serve(RidgePath(), "Ridge")
