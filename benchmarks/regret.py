@@ -1,12 +1,13 @@
 """What the two selection benchmarks share: their cells, regret and the report."""
 
 import warnings
-from time import perf_counter
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import tables
 from sklearn.model_selection import GridSearchCV
+from timing import seconds
 
 import sklearn_ic
 
@@ -58,10 +59,7 @@ def speed_ratios(family, n, methods=({},)):
                 for m in methods
             ),
         )
-        for position, search in enumerate(searches):
-            start = perf_counter()
-            search.fit(X, y)
-            spent[position] += perf_counter() - start
+        spent += seconds([partial(search.fit, X, y) for search in searches], budget=2)
     return spent[0] / spent[1:]
 
 

@@ -4,8 +4,9 @@
     python benchmarks/speed.py ridge lasso     # rows whose name holds one of these
     python benchmarks/speed.py --other-shapes  # other sizes, correlated columns, frames
 
-A time is the best of up to seven runs. Memory is the peak that tracemalloc sees in
-one further run of our side, beyond the data.
+All sides of a row are timed equally often, up to seven times, and the best time counts.
+Memory is the peak that tracemalloc sees in one further run, beyond the data; --memory
+adds the first peer's.
 """
 
 import argparse
@@ -14,55 +15,48 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import tracemalloc
 import warnings
+from contextlib import ExitStack, nullcontext
 from functools import partial
 from pathlib import Path
-from time import perf_counter, sleep
 
+import joblib
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
+from distributed import Client
 from scipy import signal, sparse, stats
 from sklearn import linear_model as linear
-from sklearn.datasets import make_blobs
+from sklearn.cross_decomposition import PLSRegression
+from sklearn.datasets import make_blobs, make_classification
 from sklearn.decomposition import PCA
-from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
+from sklearn.ensemble import (
+    GradientBoostingRegressor,
+    HistGradientBoostingRegressor,
+    RandomForestRegressor,
+)
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_selection import SelectKBest, chi2
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.mixture import GaussianMixture
 from sklearn.model_selection import GridSearchCV, GroupKFold, RandomizedSearchCV
-from sklearn.neighbors import KNeighborsRegressor
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.neighbors import KernelDensity, KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, normalize
-from sklearn.svm import SVR
+from sklearn.svm import SVC, SVR, LinearSVC
 from sklearn.tree import DecisionTreeRegressor
 from statsmodels.tsa.api import VAR
 from statsmodels.tsa.ar_model import ar_select_order
+from timing import peak_megabytes, seconds
 
 import sklearn_ic as ic
 
 OTHER_SHAPES = "--other-shapes" in sys.argv
 RIDGES = np.logspace(-3, 3, 50)
+#: Closed after each row.
+RESOURCES = ExitStack()
 LASSOS = np.logspace(-3, 0, 50)
-
-
-def seconds(run):
-    """A peer that times itself, outside Python, returns its seconds."""
-    sleep(0.3)  # lets the previous run's BLAS threads stop spinning
-    times = []
-    while len(times) < 7 and sum(times) < 3:
-        start = perf_counter()
-        own = run()
-        times.append(own if isinstance(own, float) else perf_counter() - start)
-    return min(times)
-
-
-def peak_megabytes(run):
-    tracemalloc.start()
-    run()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / 1e6
 
 
 def correlated(n, p, correlation, rng):
@@ -165,6 +159,48 @@ def mixtures():
     return grid_row(data, GaussianMixture(random_state=0), grid)
 
 
+def classes(n, p, n_classes):
+    X, y = make_classification(
+        n,
+        p,
+        n_informative=min(p, 50),
+        n_redundant=0,
+        n_classes=n_classes,
+        n_clusters_per_class=1,
+        class_sep=2,
+        random_state=0,
+    )
+    return f"{n:,} x {p}, {n_classes} classes", X, y
+
+
+def topics(n=1400, p=10_000):
+    """Ten classes of short documents."""
+    shape, X, y = text(n, p)
+    return f"{shape}, 10 classes", X, pd.qcut(y, 10, labels=False)
+
+
+def documents():
+    """The same as strings, for a pipeline that begins with a vectoriser."""
+    _, X, y = text(4000, 20_000)
+    words = [" ".join(f"w{column}" for column in row.indices) for row in X]
+    return "4,000 documents", words, positive(y)
+
+
+def kernel_density():
+    X = np.random.default_rng(0).normal(size=(20_000, 1))
+    grid = {"bandwidth": [0.02, 0.05, 0.1, 0.2]}
+    return grid_row(("20,000 x 1", X, None), KernelDensity(kernel="epanechnikov"), grid)
+
+
+def ten_times_the_rows(model, grid, n, target=np.asarray):
+    shape, X, y = table(n, 20)
+    large = X, target(y)
+    small = [part[: len(y) // 10] for part in large]
+    search = ic.ICSearchCV(model, grid)
+    tenths = {"ten fits of a tenth": lambda: [search.fit(*small) for _ in range(10)]}
+    return shape, partial(search.fit, *large), tenths
+
+
 def memory_map(folder):
     rng, fits = np.random.default_rng(0), []
     for n in (1_000_000, 100_000):
@@ -199,19 +235,27 @@ def many_candidates():
     )
 
 
-def two_workers():
+def two_workers(backend=nullcontext):
     shape, X, y = table(2000, 10)
     model, grid = (
         GradientBoostingRegressor(n_estimators=50, random_state=0),
         {"learning_rate": np.linspace(0.02, 0.3, 8)},
     )
-    both, one = (
-        ic.ICSearchCV(model, grid, n_jobs=n_jobs).fit(X, y) for n_jobs in (2, 1)
-    )
-    np.testing.assert_allclose(
-        both.cv_results_["loo"], one.cv_results_["loo"], rtol=1e-12
-    )
-    return shape, partial(both.fit, X, y), {"n_jobs=1": partial(one.fit, X, y)}
+    both, one = (ic.ICSearchCV(model, grid, n_jobs=n_jobs) for n_jobs in (2, 1))
+
+    def on_workers():
+        with backend():
+            return both.fit(X, y)
+
+    tables = on_workers().cv_results_, one.fit(X, y).cv_results_
+    np.testing.assert_allclose(*(table["loo"] for table in tables), rtol=1e-12)
+    return shape, on_workers, {"n_jobs=1": partial(one.fit, X, y)}
+
+
+def dask_workers():
+    client = Client(n_workers=2, threads_per_worker=1, dashboard_address=None)
+    RESOURCES.enter_context(client)
+    return two_workers(partial(joblib.parallel_config, "dask"))
 
 
 def best_subset(folder, p, effect, with_leaps=True):
@@ -327,6 +371,8 @@ def rows(folder):
         make_pipeline(PCA(), linear.Ridge()),
     )
     kernels = {"gamma": np.logspace(-3, 0, 4), "alpha": np.logspace(-3, 2, 15)}
+    machines = {"C": [0.1, 1, 10, 100], "gamma": [0.003, 0.03, 0.3]}
+    strengths = {"C": [0.01, 0.1, 1, 10]}
     return {
         "ridge, tall": lambda: ridge(20_000, 200),
         "ridge, small": lambda: ridge(200, 20),
@@ -372,12 +418,49 @@ def rows(folder):
         "PCA size, then ridge": lambda: grid_row(
             table(5000, 50), reduced, {"pca__n_components": range(2, 35, 2)}
         ),
-        "SVR": lambda: grid_row(
-            table(2000, 20),
-            SVR(),
-            {"C": [0.1, 1, 10, 100], "gamma": [0.003, 0.03, 0.3]},
-        ),
+        "SVR": lambda: grid_row(table(2000, 20), SVR(), machines),
+        "SVC": lambda: grid_row(table(2000, 20), SVC(), machines, positive),
         "mixtures": mixtures,
+        "kernel density": kernel_density,
+        "PLS": lambda: grid_row(
+            table(200, 1000), PLSRegression(), {"n_components": range(1, 11)}
+        ),
+        "wide lasso": lambda: grid_row(
+            table(200, 2000), linear.Lasso(), {"alpha": np.logspace(-1, 0.5, 20)}
+        ),
+        "wide logistic": lambda: grid_row(
+            table(200, 2000), linear.LogisticRegression(), strengths, positive
+        ),
+        "many classes, ridge": lambda: grid_row(
+            classes(3000, 300, 100), linear.RidgeClassifier(), {"alpha": [1, 100, 1e4]}
+        ),
+        "many classes, logistic": lambda: grid_row(
+            classes(4000, 9, 100), linear.LogisticRegression(), {"C": [0.01, 1, 100]}
+        ),
+        "many classes, SVC": lambda: grid_row(
+            classes(2000, 9, 100), SVC(), {"C": [1, 10]}
+        ),
+        "many classes, neighbours": lambda: grid_row(
+            classes(4000, 9, 100),
+            KNeighborsClassifier(),
+            {"n_neighbors": [1, 5, 15, 40]},
+        ),
+        "topics, LinearSVC": lambda: grid_row(topics(), LinearSVC(), {"C": [0.1, 1]}),
+        "topics, logistic": lambda: grid_row(
+            topics(), linear.LogisticRegression(), strengths
+        ),
+        "topics, naive Bayes": lambda: grid_row(
+            topics(), MultinomialNB(), {"alpha": [0.01, 0.1, 0.3, 1]}
+        ),
+        "vectoriser, selector, naive Bayes": lambda: grid_row(
+            documents(),
+            make_pipeline(TfidfVectorizer(), SelectKBest(chi2), MultinomialNB()),
+            {
+                "tfidfvectorizer__min_df": [1, 3],
+                "selectkbest__k": [300, 1000],
+                "multinomialnb__alpha": [0.1, 1],
+            },
+        ),
         "text ridge": lambda: grid_row(
             text(), linear.Ridge(), {"alpha": np.logspace(-1, 2, 10)}
         ),
@@ -390,6 +473,15 @@ def rows(folder):
         "memory map": lambda: memory_map(folder),
         "10,000 candidates, unshared": many_candidates,
         "n_jobs=2": two_workers,
+        "two Dask workers": dask_workers,
+        "ten times the rows, Poisson": lambda: ten_times_the_rows(
+            linear.PoissonRegressor(), {"alpha": LASSOS[::3]}, 200_000, counts
+        ),
+        "ten times the rows, raced": lambda: ten_times_the_rows(
+            HistGradientBoostingRegressor(max_iter=30, early_stopping=False),
+            {"learning_rate": [0.03, 0.1, 0.3, 1]},
+            200_000,
+        ),
         "best subset, strong": lambda: best_subset(folder, 40, 0.3),
         "best subset, weak": lambda: best_subset(folder, 40, 0.08),
         "best subset of 50, strong": lambda: best_subset(
@@ -412,23 +504,27 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("names", nargs="*")
     parser.add_argument("--other-shapes", action="store_true")
-    names = parser.parse_args().names
+    parser.add_argument("--memory", action="store_true")
+    args = parser.parse_args()
     warnings.simplefilter("ignore")
-    print(
-        "| search | data | seconds | peak MB | times as fast as |\n|---|---|--:|--:|---|"
-    )
+    print("| search | data | seconds | peak MB | times as fast as |")
+    print("|---|---|--:|--:|---|")
     with tempfile.TemporaryDirectory() as folder:
         for name, make in rows(Path(folder)).items():
-            if not names or any(part in name for part in names):
-                shape, ours, peers = make()
-                own = seconds(ours)
-                ratios = "; ".join(
-                    f"{peer} {seconds(run) / own:.3g}x" for peer, run in peers.items()
-                )
-                print(
-                    f"| {name} | {shape} | {own:.3g} | {peak_megabytes(ours):.0f} | {ratios} |",
-                    flush=True,
-                )
+            if args.names and not any(part in name for part in args.names):
+                continue
+            shape, ours, peers = make()
+            runs = [ours, *peers.values()]
+            own, *others = seconds(runs, pause=0.2)
+            ratios = "; ".join(
+                f"{peer} {time / own:.3g}x"
+                for peer, time in zip(peers, others, strict=True)
+            )
+            peaks = " / ".join(
+                f"{peak_megabytes(r):.0f}" for r in runs[: 1 + args.memory]
+            )
+            print(f"| {name} | {shape} | {own:.3g} | {peaks} | {ratios} |", flush=True)
+            RESOURCES.close()
 
 
 if __name__ == "__main__":
