@@ -10,7 +10,7 @@ from .scorer import information_criteria, make_ic_scorer
 from .search import ICSearchCV, RandomizedICSearchCV
 from .subset import ICSubsetSearch
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 __all__ = [
     "ICAverage",

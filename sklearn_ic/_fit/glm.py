@@ -12,7 +12,7 @@ from .._linalg import Array
 from .._linalg.design import Design
 from .._linalg.hat import generalised_inverse
 from .._linalg.rowwise import softplus
-from .._linalg.spectrum import decompose
+from .._linalg.spectrum import TINY_RIDGE, decompose
 from ..families import ExponentialFamily, Gaussian
 from .data import Data
 from .losses import default_family
@@ -128,9 +128,8 @@ def coefficient_variances(model: Any, data: Data, c_hat: float | None) -> Coeffi
     def sandwich() -> _Sandwich:
         X = data.matrix if active.all() else data.matrix[:, active]
         design = Design(X, glm.working_weights(eta), model.fit_intercept)
-        return (_wide_sandwich if design.is_wide and glm.ridge else _tall_sandwich)(
-            design
-        )
+        by_axes = glm.ridge and (is_shared or design.is_wide)
+        return _spectral_sandwich(design) if by_axes else _inverted_sandwich(design)
 
     # A normal model's information does not depend on the fit, so members share it.
     is_shared = glm.link == "identity" and glm.family == Gaussian() and active.all()
@@ -156,7 +155,7 @@ def coefficient_variances(model: Any, data: Data, c_hat: float | None) -> Coeffi
 _Sandwich = Callable[[float], tuple[Array, float, float]]
 
 
-def _tall_sandwich(design: Design) -> _Sandwich:
+def _inverted_sandwich(design: Design) -> _Sandwich:
     def variances(ridge: float) -> tuple[Array, float, float]:
         gram, mean = design.gram, design.mean
         bread, _ = generalised_inverse(gram + ridge * np.eye(len(gram)))
@@ -171,9 +170,9 @@ def _tall_sandwich(design: Design) -> _Sandwich:
     return variances
 
 
-def _wide_sandwich(design: Design) -> _Sandwich:
-    """From the n principal axes, with no p by p matrix."""
-    spectrum = decompose(design, 0.0)
+def _spectral_sandwich(design: Design) -> _Sandwich:
+    """From at most n principal axes, which serve every ridge."""
+    spectrum = decompose(design, TINY_RIDGE)
     axes = spectrum.coefficients(np.eye(len(spectrum.values)))
     of_mean, squares = (design.mean @ axes) ** 2, axes**2
 

@@ -13,6 +13,8 @@ from .design import Design
 EPS = float(np.finfo(float).eps)
 #: Below this ratio of eigenvalues, a Gram matrix has lost too many digits.
 WELL_CONDITIONED = 1e-8
+#: As `least_ridge`, it allows the Gram matrix wherever that is well conditioned.
+TINY_RIDGE = 1e-300
 
 
 @dataclass(frozen=True)

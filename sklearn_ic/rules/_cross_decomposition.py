@@ -11,15 +11,14 @@ from .._fit.description import Description
 from .._fit.registry import always, rule_for
 from .._linalg import Array
 from .._linalg.design import Design
-from .._linalg.spectrum import Spectrum, decompose
+from .._linalg.spectrum import TINY_RIDGE, Spectrum, decompose
 
 
 def _axes(X: Array, is_scaled: bool) -> Spectrum:
     if is_scaled:
         spread = X.std(axis=0)
         X = X / np.where(spread > 0, spread, 1)
-    # The least of ridges allows the Gram matrix, wherever it is well conditioned.
-    return decompose(Design(X, np.ones(len(X)), intercept=True), 1e-300)
+    return decompose(Design(X, np.ones(len(X)), intercept=True), TINY_RIDGE)
 
 
 @rule_for(

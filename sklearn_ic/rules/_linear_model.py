@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._fit.cost import affordable_hat
+from .._fit.cost import affordable_hat, prefers_refits
 from .._fit.data import Data
 from .._fit.description import Description
 from .._fit.glm import Coefficients
@@ -398,7 +398,8 @@ def _multi_task(model: Any, data: Data) -> Description:
     n_outputs, n_columns = model.coef_.shape
     norms = np.linalg.norm(model.coef_, axis=0)
     active = norms > 0
-    if active.sum() * n_outputs > EXACT_SPARSE_SIZE:
+    size = float(active.sum() * n_outputs)
+    if size > EXACT_SPARSE_SIZE or prefers_refits(model, data, 10 * size**3, n_outputs):
         return Description()
     alpha, ridge = tuned(model, "alpha"), penalty_of(model, data).ridge
     gram = Design(data.matrix[:, active], data.weights, model.fit_intercept).gram

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -67,9 +67,13 @@ def _query(job: Job, X: Any, largest: int) -> Callable[[int], Nearest]:
     is_shareable = isinstance(model.metric, str) and not model.metric_params
     if X is not data.matrix or not is_shareable:
         return _new_query(job, X, largest)
-    # Candidates that differ in `weights` have the same neighbours.
-    key = "nearest", largest, model.algorithm, model.leaf_size, model.metric, model.p
-    return data.once(key, lambda: _new_query(job, X, largest))
+    # Candidates that differ only in `weights` are adjacent, and have the same neighbours.
+    key = largest, model.algorithm, model.leaf_size, model.metric, model.p
+    latest: dict[Hashable, Callable[[int], Nearest]] = data.once("nearest", dict)
+    if (first := latest.get(key)) is None:
+        latest.clear()
+        latest[key] = first = _new_query(job, X, largest)
+    return first
 
 
 def _new_query(job: Job, X: Any, largest: int) -> Callable[[int], Nearest]:
@@ -96,9 +100,9 @@ class RadiusPath(Path):
 
     def describe(self, job: Job, needs: Needs) -> Iterator[Described]:
         largest = job.fit(radius=max(job.values))
-        for position, described in enumerate(
-            describe_radii(largest, job.data, job.values)
-        ):
+        with declining_on(ValueError):
+            descriptions = describe_radii(largest, job.data, job.values)
+        for position, described in enumerate(descriptions):
             yield [position], described
 
 
