@@ -168,6 +168,16 @@ def test_one_fit_of_partial_least_squares(calls, shape, scale, n_outputs):
     assert_shares(calls, PLSRegression(scale=scale), grid, X, y, 1e-7)
 
 
+@pytest.mark.parametrize("share_work", [True, False])
+def test_a_fit_that_centres_y_in_place_gets_a_copy(share_work):
+    (X, y), grid = regression(), {"n_components": [1, 2]}
+    search = ICSearchCV(PLSRegression(copy=False), grid, share_work=share_work).fit(
+        X, y
+    )
+    assert_allclose(y, regression()[1])
+    assert_same_table(search, ICSearchCV(PLSRegression(), grid).fit(X, y))
+
+
 @pytest.mark.parametrize("kind", [RadiusNeighborsRegressor, RadiusNeighborsClassifier])
 @pytest.mark.parametrize("weighting", ["uniform", "distance"])
 def test_one_query_for_every_radius(calls, kind, weighting):

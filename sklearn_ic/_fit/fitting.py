@@ -115,9 +115,9 @@ def _blas_threads(model: Any, X: Any) -> AbstractContextManager[Any]:
 
 def fit(model: Any, data: Data) -> Any:
     """Call the model's own ``fit``, and return the model."""
-    target = () if data.y is None else (data.y,)
+    inputs = (data.X,) if data.y is None else (data.X, data.y)
     with seeded(model, data.settings.seed), _blas_threads(model, data.X):
-        model.fit(guarded(model, data.X), *target, **data.params)
+        model.fit(*guarded(model, inputs), **data.params)
     return model
 
 
@@ -126,7 +126,7 @@ def fit_transform(step: Any, data: Data) -> Any:
     if not hasattr(step, "fit_transform"):
         return fit(step, data).transform(guarded(step, data.X))
     with seeded(step, data.settings.seed):
-        return step.fit_transform(guarded(step, data.X), data.y, **data.params)
+        return step.fit_transform(*guarded(step, (data.X, data.y)), **data.params)
 
 
 def with_weights_as_params(estimator: Any, data: Data) -> Data:
