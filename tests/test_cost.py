@@ -1,6 +1,7 @@
 """Closed forms give way where they cost more than refits, and quicker ways agree."""
 
 import tracemalloc
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from scipy.spatial.distance import cdist
 from sklearn.base import clone
 from sklearn.datasets import make_blobs
 from sklearn.ensemble import ExtraTreesRegressor, VotingRegressor
-from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier, RidgeCV
 from sklearn.neighbors import KernelDensity, NearestCentroid, RadiusNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -28,7 +29,7 @@ from sklearn_ic._likelihood import calibration
 from sklearn_ic._linalg import multinomial
 from sklearn_ic._linalg.design import Design
 from sklearn_ic._linalg.hat import linear_hat
-from sklearn_ic.rules import _logistic, _neighbors
+from sklearn_ic.rules import _kernel_density, _logistic, _neighbors
 
 
 def text(n=600, p=2000):
@@ -52,6 +53,19 @@ def test_sparse_text_is_raced_unless_a_criterion_reads_its_df(model, name):
     assert np.all(np.abs(raced["df"] - named["df"]) < 3 * np.sqrt(2 * named["df"]))
     small = ICSearchCV(model, grid).fit(X[:150], y[:150]).cv_results_
     assert set(small["df_method"]) == {"exact"}
+
+
+def test_a_class_that_cross_validates_itself_keeps_its_formula():
+    search = ICSearchCV(RidgeCV(), {"alphas": [(1, 2), (30, 60)]}).fit(*text())
+    assert set(search.cv_results_["df_method"]) == {"exact"}
+
+
+def test_the_df_of_an_svm_is_the_sum_over_its_pairs_of_classes():
+    X, y = classification(150, classes=4)
+    model, df = NuSVC(gamma=0.2, tol=1e-9), []
+    for rows in [y >= 0, *(np.isin(y, pair) for pair in combinations(range(4), 2))]:
+        df.append(describe(model.fit(X[rows], y[rows]), Data(X[rows], y[rows])).df)
+    assert df[0] == sum(df[1:])
 
 
 def test_many_classes_are_raced_in_little_memory():
@@ -174,18 +188,21 @@ def test_a_quick_method_gives_the_estimators_own_result(model, method, classes):
         ("linear", lambda u: np.log(np.maximum(1 - u, 1e-300))),
     ],
 )
-def test_a_kernel_density_that_skips_far_blocks(kernel, log_height, metric):
-    X = np.random.default_rng(0).standard_t(3, (700, 2)) * [5, 1]
+def test_a_kernel_density_that_skips_far_blocks(
+    monkeypatch, kernel, log_height, metric
+):
+    monkeypatch.setattr(_kernel_density, "_BLOCK", 2)
+    X = np.random.default_rng(0).standard_t(3, (300, 2)) * [5, 1]
     model = KernelDensity(bandwidth=0.2, kernel=kernel, metric=metric).fit(X)
     heights = log_height(cdist(X, X, metric.replace("manhattan", "cityblock")) / 0.2)
     described, everyone = describe(model, Data(X, None)), special.logsumexp(heights, 1)
     peak = clone(model).fit(X[:1]).score(X[:1])
-    assert_allclose(described.prediction, peak + everyone - np.log(700))
+    assert_allclose(described.prediction, peak + everyone - np.log(300))
     np.fill_diagonal(heights, -np.inf)
     others = special.logsumexp(heights, 1)
     reached = others > -680 if kernel == "linear" else slice(None)
     assert_allclose(
-        described.holdout()[reached], (peak + others - np.log(699))[reached]
+        described.holdout()[reached], (peak + others - np.log(299))[reached]
     )
 
 

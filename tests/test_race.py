@@ -14,6 +14,7 @@ from sklearn.datasets import make_friedman1, make_regression
 from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 from sklearn.exceptions import FitFailedWarning
 from sklearn.linear_model import Lasso, LinearRegression, Ridge
+from sklearn.model_selection import KFold
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -95,12 +96,14 @@ def test_the_budget_is_two_refits_a_candidate_and_goes_to_the_best():
     assert list(np.bincount(n_refits)[1:3]) == [20, 10]
 
 
-def test_the_last_two_get_one_round_beyond_the_budget():
+def test_the_last_two_get_one_round_beyond_the_budget(monkeypatch):
     """The budget of four candidates is three rounds for the last two."""
     scripts = errors(0, 1, 1, 1, 2, 1), errors(1, 1.01), errors(2, 9), errors(3, 9)
     results = race(*scripts)
     assert list(results["n_refits"]) == [4, 5, 1, 1]
     assert list(results["rank"][:2]) == [2, 1]
+    monkeypatch.setattr("sklearn_ic._evaluation.deviance_race.FEW_ROWS", 240)
+    assert list(race(*scripts)["n_refits"]) == [5, 3, 1, 1]
 
 
 @pytest.mark.parametrize("size", range(2, 6))
@@ -122,6 +125,9 @@ def test_a_rival_that_is_all_but_the_leader_leaves():
             second[split.test] *= (1 + 1e-7) / np.sqrt(np.mean(second[split.test] ** 2))
         n_refits.append(race(first, second)["n_refits"][1])
     assert n_refits == [1, 3]
+    blocks = np.stack([first, first + 0.001 * errors(1, 1)]).reshape(2, 5, -1)
+    twins = (blocks / np.linalg.norm(blocks, axis=2, keepdims=True)).reshape(2, -1)
+    assert list(race(*twins, cv=KFold())["n_refits"]) == [5, 5]
 
 
 @pytest.mark.parametrize(("mean", "error", "left"), [(0, 1, 0.8), (0.3, 0.4, 0.2)])
@@ -131,9 +137,16 @@ def test_the_expected_gain_is_the_mean_of_the_gaps_negative_part(mean, error, le
 
 
 def test_copies_of_the_leader_are_not_refitted_again():
-    results = race(*[errors(0, 1)] * 10)
+    """Not even though their df, from one easy fold, is lower than the winner's."""
+    results = race(*[errors(0, 1, 2, 2, 2, 2)] * 10)
     assert list(results["n_refits"]) == [5] + [1] * 9
     assert results["rank"][0] == 1
+
+
+def test_of_equal_predictors_the_one_with_fewer_df_stays():
+    scripts = errors(0, 1), list(errors(0, 1)), errors(1, 1.01)
+    results = race(*scripts, df=lambda model, X, y: 9 - isinstance(model.errors, list))
+    assert list(results["rank"]) == [2, 1, 3]
 
 
 def test_df_from_the_gap():
@@ -212,6 +225,12 @@ def test_a_closed_form_gives_no_edge_in_a_mixed_grid():
     assert list(mixed["holdout_method"]) == ["refit", "exact", "refit"]
     assert mixed["loo"][0] == approx(mixed["loo"][2]) != alone["loo"][0]
     assert mixed["loo"][1] - mixed["loo"][0] == approx(np.diff(alone["loo"])[0])
+
+
+def test_a_lone_closed_form_that_trails_gets_one_refit_under_a_metric():
+    grid = {"m": [Ridge(1e6), PlainRidge()]}
+    search = ICSearchCV(Pipeline([("m", Ridge())]), grid, scoring="r2")
+    assert list(search.fit(*regression(400)).cv_results_["n_refits"]) == [1, 5]
 
 
 def test_a_team_whose_best_cannot_be_refitted_sends_its_next():

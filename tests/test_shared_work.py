@@ -10,7 +10,7 @@ from sklearn import linear_model as linear
 from sklearn import naive_bayes
 from sklearn.base import is_classifier
 from sklearn.cross_decomposition import PLSRegression
-from sklearn.decomposition import PCA
+from sklearn.decomposition import NMF, PCA
 from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.kernel_ridge import KernelRidge
@@ -21,7 +21,7 @@ from sklearn.neighbors import (
     RadiusNeighborsRegressor,
 )
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from sklearn.svm import SVC, SVR, NuSVC
 from sklearn.tree import DecisionTreeRegressor
 
@@ -133,15 +133,12 @@ def test_warm_started_lasso(calls, form):
     assert not shared.best_estimator_.warm_start
 
 
-def test_a_lasso_that_does_not_converge_starts_cold():
+def test_a_lasso_that_does_not_converge_starts_cold(calls):
     X, y = regression(40, 90, correlation=0.9)
-    shared, plain = (
-        ICSearchCV(linear.Lasso(max_iter=2), ALPHAS, share_work=share, refit=False)
-        .fit(X, y)
-        .cv_results_["log_likelihood"]
-        for share in (True, False)
-    )
-    assert_allclose(shared, plain)
+    plain = ICSearchCV(linear.Lasso(max_iter=2), ALPHAS, share_work=False).fit(X, y)
+    fits = calls(linear.Lasso)
+    assert_same_table(ICSearchCV(linear.Lasso(max_iter=2), ALPHAS).fit(X, y), plain)
+    assert sum(fit.warm_start and n_rows == 40 for fit, n_rows in fits) == 2
 
 
 @pytest.mark.parametrize("scoring", ["auto", "neg_log_loss"])
@@ -236,6 +233,43 @@ def test_neighbours_are_queried_once_and_checked_on_a_sample(monkeypatch):
         neighbours, "_new_query", lambda job, X, k: new_query(job, X + 0.3, k)
     )
     assert_same_table(ICSearchCV(KNeighborsRegressor(), grid).fit(X, y), right)
+
+
+def test_neighbours_under_two_distances(calls):
+    grid = {"n_neighbors": [3, 9], "p": [1, 2]}
+    assert_shares(calls, KNeighborsRegressor(), grid, *regression(), 1e-9, most=3)
+
+
+def test_the_sampled_check_of_an_svm_fits_its_link_to_the_sample(calls):
+    X, y = classification(800)
+    y[::4] = np.random.default_rng(0).integers(0, 2, 200)  # the rows of the sample
+    fits = calls(SVC)
+    ICSearchCV(SVC(), {"C": [0.01, 0.1, 1]}).fit(X, y)
+    assert sum(fit.kernel == "rbf" for fit, _ in fits) == 1
+
+
+def test_a_step_under_another_earlier_step_is_fitted_again():
+    X, y = regression()
+    model = make_pipeline(
+        PolynomialFeatures(), PCA(), DecisionTreeRegressor(max_depth=2)
+    )
+    grid = {"polynomialfeatures__degree": [1, 2], "pca__n_components": [1, 2]}
+    shared, plain = (
+        ICSearchCV(model, grid, share_work=share)
+        .fit(X, y)
+        .cv_results_["log_likelihood"]
+        for share in (True, False)
+    )
+    assert_allclose(shared, plain)
+
+
+def test_a_step_whose_transform_is_not_its_fit_transform():
+    X, y = regression(500)
+    model = make_pipeline(NMF(2, max_iter=3), linear.LinearRegression())
+    search = ICSearchCV(model, {}).fit(np.abs(X), y)
+    variance = np.mean((y - search.predict(np.abs(X))) ** 2)
+    own = search.cv_results_["log_likelihood"][search.best_index_]
+    assert_allclose(own, -250 * np.log(2 * np.pi * np.e * variance))
 
 
 def test_the_largest_booster_is_not_fitted_again(calls):
