@@ -23,7 +23,7 @@ MAX_STANDARD_ERRORS = 2.0
 #: deviance, and least when the splits differ by their groups or their time.
 DEVIANCE_BUDGET, METRIC_BUDGET, DEPENDENT_BUDGET = 2, 3, 4
 #: A gain below this share of the standard error of the leader's loss is not worth refits.
-NEGLIGIBLE_GAIN = 0.02
+NEGLIGIBLE_GAIN = 0.01
 
 
 class Gap(NamedTuple):
