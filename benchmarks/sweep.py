@@ -168,7 +168,8 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     args, rows = parser.parse_args(), []
     warnings.simplefilter("ignore")
-    pd.set_option("display.max_rows", None, "display.width", 200)
+    pd.set_option("display.max_rows", None, "display.max_columns", None)
+    pd.set_option("display.width", 200)
     for title, *case in cases(args.names, args.seed):
         if refuses(*case):
             print(f"{title}: the estimator does not take this shape")

@@ -91,7 +91,7 @@ FIELD_LABELS = [
     "carData/BEPS",
     "digits",
 ]
-# No rule was chosen with the field's searches on these in view.
+# The published figures are from these; docs/benchmarks.md says what they have influenced.
 UNSEEN_REGRESSION = ["modeldata/Chicago", "nycflights13/flights", "friedman3"]
 UNSEEN_LABELS = [
     "modeldata/taxi",
