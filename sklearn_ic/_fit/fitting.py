@@ -101,14 +101,17 @@ def _thread_pools() -> ThreadpoolController:
 
 
 def _blas_threads(model: Any, X: Any) -> AbstractContextManager[Any]:
-    """One thread for a small linear model, which is then several times as fast.
+    """One thread for a small linear model or a wrapper of one, which is then several times as fast.
 
     NumPy and SciPy each bring a BLAS. The solvers alternate between them, and on small
     products their idle threads cost more than the work.
     """
     last = model.steps[-1][1] if hasattr(model, "steps") else model
     is_small = sparse.issparse(X) or prod(getattr(X, "shape", ())) < 2_000_000
-    if is_small and entry_of(last).penalty:
+    parts = [
+        p for p in getattr(last, "__dict__", {}).values() if hasattr(p, "predict")
+    ] or [last]
+    if is_small and all(entry_of(part).penalty for part in parts):
         return _thread_pools().limit(limits=1, user_api="blas")
     return nullcontext()
 
