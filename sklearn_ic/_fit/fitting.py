@@ -101,7 +101,7 @@ def _thread_pools() -> ThreadpoolController:
 
 
 def _blas_threads(model: Any, X: Any) -> AbstractContextManager[Any]:
-    """One thread for a small linear model or a wrapper of one, which is then several times as fast.
+    """One thread makes a small linear model, or a wrapper of one, several times as fast.
 
     NumPy and SciPy each bring a BLAS. The solvers alternate between them, and on small
     products their idle threads cost more than the work.

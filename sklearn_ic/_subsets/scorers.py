@@ -228,7 +228,12 @@ class LeastSquaresScorer(PlainScorer):
     def fit(self, mask: Array) -> Any:
         model, data = self.unfitted(mask), self.subset(mask)
         fit(model, with_weights_as_params(model, data))
-        if not mask.any() or model.rank_ >= self.fits.squares(mask[None])[1][0]:
+        if not mask.any():
+            return model
+        rank = int(self.fits.squares(mask[None])[1][0])
+        # Beyond this ratio of singular values, the solver keeps under five digits.
+        singular = model.singular_[:rank]
+        if model.rank_ >= rank and np.all(singular > 1e-11 * singular[:1]):
             return model
         return fit(*_behind_scaler(self.estimator, data))
 
