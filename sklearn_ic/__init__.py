@@ -4,6 +4,7 @@ from . import criteria, exceptions, families, rules
 from .average import ICAverage
 from .compare import compare_models
 from .display import ICDisplay
+from .formula import FormulaRegressor
 from .lag import ICLagSearch
 from .rules import register
 from .scorer import information_criteria, make_ic_scorer
@@ -13,6 +14,7 @@ from .subset import ICSubsetSearch
 __version__ = "0.5.0"
 
 __all__ = [
+    "FormulaRegressor",
     "ICAverage",
     "ICDisplay",
     "ICLagSearch",

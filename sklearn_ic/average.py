@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -24,14 +25,21 @@ from ._compat import router_owner
 from ._fit.pipelines import log_density
 from ._fit.predictions import has_probabilities, output
 from ._fit.responding import FitParams, inner_offsets, respond
+from ._inference.intervals import limits
+from ._inference.linear import LinearModel
+from ._inference.members import opened
+from ._inference.tables import table_of_average
+from ._inference.uncertainty import STORED_WITHOUT_UNCERTAINTY, Uncertainty
 from ._likelihood.calibration import softmax
 from ._likelihood.target import Target
 from ._linalg import Array
+from ._selection.averaged_coefficients import linear_attributes
 from ._selection.base import BaseICSearch, forget_fit
 from ._selection.delegation import copy_tags, metric_of
-from ._selection.mixing import averaged_coefficients, mixing_weights
-from .criteria import BY_NAME
+from ._selection.mixing import mixing_weights
+from ._selection.report import average_table
 from .lag import ICLagSearch
+from .table import CoefficientTable, ICTable
 
 
 def _role(search: Any) -> str:
@@ -45,13 +53,6 @@ def _role(search: Any) -> str:
         if is_regressor(model)
         else "density"
     )
-
-
-def _c_hat(search: Any) -> float | None:
-    """The overdispersion that the deciding criterion assumed; None if it assumed none."""
-    criterion = BY_NAME.get(search.criterion_)
-    trusts_family = criterion is not None and not criterion.uses_holdout
-    return search.c_hat_ or (1.0 if trusts_family else None)
 
 
 def _only_for(*roles: str) -> Callable[[Any], Any]:
@@ -104,11 +105,14 @@ class ICAverage(MetaEstimatorMixin, BaseEstimator):
         The same, over only the members that have each column.
     coef_names_ : list of str
         The names of the coefficients' columns.
+    why_no_coef_ : str
+        Why there is no `coef_`; empty if there is.
 
     References
     ----------
     Burnham and Anderson (2004), Sociological Methods and Research 33, 261-304.
     Breiman (1996), Machine Learning 24, 49-64.
+    Turek and Fletcher (2012), Computational Statistics and Data Analysis 56, 2809-2815.
     """
 
     search_: Any
@@ -117,6 +121,9 @@ class ICAverage(MetaEstimatorMixin, BaseEstimator):
     indices_: Array
     output_classes_: list[Array]
     link_slopes_: list[float | None]
+    coef_names_: list[str]
+    uncertainties_: list[Uncertainty]
+    why_no_coef_: str
 
     def __init__(self, search: Any, *, weights: str = "auto") -> None:
         self.search, self.weights = search, weights
@@ -174,10 +181,11 @@ class ICAverage(MetaEstimatorMixin, BaseEstimator):
             "estimators_": members,
             "weights_": weights[indices],
             "indices_": indices,
-            **averaged_coefficients(
-                map(explored.linear_inputs, indices, members),
+            **linear_attributes(
+                explored,
+                indices,
                 weights[indices],
-                _c_hat(search),
+                search._assumed_c_hat(search.criterion_, search.c_hat_),
             ),
         }
         if target.classes:
@@ -191,6 +199,87 @@ class ICAverage(MetaEstimatorMixin, BaseEstimator):
                 fitted[name] = getattr(search, name)
         self.__dict__.update(fitted)
         return self
+
+    @cached_property
+    def coef_(self) -> Array:
+        # A fit that has coefficients sets the attribute, which hides this.
+        reason = getattr(
+            self, "why_no_coef_", "It is not fitted, or not of linear models."
+        )
+        raise AttributeError(f"This ICAverage has no coef_. {reason}")
+
+    def _linear_models(self) -> list[LinearModel]:
+        check_is_fitted(self)
+        if not hasattr(self, "uncertainties_"):
+            raise ValueError(STORED_WITHOUT_UNCERTAINTY)
+        return list(map(opened, self.estimators_, self.uncertainties_))
+
+    def summary(self) -> ICTable:
+        """Return the members as a table, with their criteria and their weights in the mix.
+
+        Returns
+        -------
+        ICTable
+        """
+        check_is_fitted(self)
+        return average_table(self.search_, self.indices_, self.weights_, self.weights)
+
+    def coefficients(
+        self, *, level: float = 0.95, conditional: bool = False
+    ) -> CoefficientTable:
+        """Return the averaged coefficients of linear members, matched by name.
+
+        The estimate is ``b = sum w b_m`` and the standard error is
+        ``sqrt(sum w (var_m + (b_m - b)^2))``. The limits are z times that away, with each
+        var_m first multiplied by ``(t_m / z)^2``, as in MuMIn's ``confint``. For the
+        weights of the usual tables, choose ``weights="akaike"``.
+
+        Parameters
+        ----------
+        level : float, default=0.95
+            The confidence level.
+        conditional : bool, default=False
+            Whether to average each term over only the members that have it. By default an
+            absent term counts as zero, which is the full average.
+
+        Returns
+        -------
+        CoefficientTable
+            With the columns ``term``, ``estimate``, ``std_error``, ``lower``, ``upper`` and
+            ``importance``, the summed weight of the members that have the term.
+        """
+        models = self._linear_models()
+        if not hasattr(self, "coef_names_"):
+            raise ValueError(self.why_no_coef_)
+        return table_of_average(
+            models, self.weights_, self.coef_names_, level, conditional
+        )
+
+    @_only_for("regressor", "classifier")
+    def predict_interval(
+        self, X: Any, *, level: float = 0.95, kind: str = "prediction"
+    ) -> tuple[Array, Array]:
+        """Return limits that allow for the choice among linear members.
+
+        They are quantiles of the weighted mixture of the members' distributions: the lower
+        one solves ``sum w F_m(y) = (1 - level) / 2``. For the mean, that is the model-averaged
+        tail area interval. The members may differ in their links and columns.
+
+        Parameters
+        ----------
+        X : array-like or data frame
+            The rows.
+        level : float, default=0.95
+            The probability that each interval holds its value.
+        kind : {"prediction", "confidence"}, default="prediction"
+            For a new value of y, or for its mean. A two-class classifier has only the
+            second, which is for the probability of its second class.
+
+        Returns
+        -------
+        lower, upper : ndarray of shape (n,)
+        """
+        return limits(self._linear_models(), self.weights_, X, level, kind)
 
     def _mix(self, outputs: Iterable[Array]) -> Array:
         pairs = zip(self.weights_, outputs, strict=True)

@@ -17,9 +17,9 @@ from ._selection.report import (
     is_greater_better,
     metric_names,
 )
-from .table import format_value
+from .table import CoefficientTable, format_value
 
-_KINDS = ("auto", "curve", "heatmap", "weights", "terms")
+_KINDS = ("auto", "curve", "heatmap", "weights", "terms", "coefficients")
 
 
 def _text(value: Any, width: int = 50) -> str:
@@ -31,7 +31,7 @@ def _text(value: Any, width: int = 50) -> str:
 
 
 class ICDisplay:
-    """Plot the criteria, weights or terms of a search. Needs Matplotlib.
+    """Plot the criteria, weights, terms or coefficients of a search. Needs Matplotlib.
 
     Make one with :meth:`from_search`. Candidates that were set aside are left out.
     A metric is drawn as it is read, so an error is positive. Its bars span one standard
@@ -43,6 +43,8 @@ class ICDisplay:
         The search's ``cv_results_``.
     criterion : str
         The name of its deciding criterion or metric.
+    coefficients : CoefficientTable, optional
+        What a plot of coefficients shows.
 
     Attributes
     ----------
@@ -54,10 +56,40 @@ class ICDisplay:
         For a heat map or a plot of terms.
     bars_ : BarContainer
         For a plot of weights. A metric has no weights, so the bars are its differences.
+    errorbars_ : ErrorbarContainer
+        For a plot of coefficients.
     """
 
-    def __init__(self, results: Mapping[str, Any], criterion: str) -> None:
-        self.results, self.criterion = results, criterion
+    coefficients: CoefficientTable | None = None
+
+    def __init__(
+        self,
+        results: Mapping[str, Any],
+        criterion: str,
+        coefficients: CoefficientTable | None = None,
+    ) -> None:
+        self.results, self.criterion, self.coefficients = (
+            results,
+            criterion,
+            coefficients,
+        )
+
+    @classmethod
+    def from_coefficients(cls, table: CoefficientTable, **options: Any) -> ICDisplay:
+        """Plot each estimate with its interval, the intercept aside.
+
+        Parameters
+        ----------
+        table : CoefficientTable
+            From ``coefficients()``, with any level or form.
+        **options
+            Passed to :meth:`plot`: `ax` and `top`.
+
+        Returns
+        -------
+        ICDisplay
+        """
+        return cls({}, "", table).plot(kind="coefficients", **options)
 
     @classmethod
     def from_search(cls, search: Any, **options: Any) -> ICDisplay:
@@ -65,8 +97,9 @@ class ICDisplay:
 
         Parameters
         ----------
-        search : search
-            Any fitted search of this package.
+        search : search or ICAverage
+            Any fitted search of this package. Of an average, "auto" plots the coefficients
+            if it has them, and other kinds show its search.
         **options
             Passed to :meth:`plot`: `ax`, `kind`, `param`, `criteria` and `top`.
 
@@ -75,7 +108,12 @@ class ICDisplay:
         ICDisplay
         """
         check_is_fitted(search)
-        return cls(search.cv_results_, search.criterion_).plot(**options)
+        inner, table = getattr(search, "search_", search), None
+        if options.get("kind", "auto") == "auto" and hasattr(search, "coef_names_"):
+            options["kind"] = "coefficients"
+        if options.get("kind") == "coefficients":
+            table = search.coefficients()
+        return cls(inner.cv_results_, inner.criterion_, table).plot(**options)
 
     def plot(
         self,
@@ -84,7 +122,7 @@ class ICDisplay:
         kind: str = "auto",
         param: str | Sequence[str] | None = None,
         criteria: Sequence[str] | None = None,
-        top: int = 15,
+        top: int | None = None,
     ) -> ICDisplay:
         """Draw the plot.
 
@@ -92,7 +130,7 @@ class ICDisplay:
         ----------
         ax : matplotlib Axes, optional
             Where to draw; by default, a new figure.
-        kind : {"auto", "curve", "heatmap", "weights", "terms"}, default="auto"
+        kind : {"auto", "curve", "heatmap", "weights", "terms", "coefficients"}, default="auto"
             "auto" is the terms of a subset search, a curve for one parameter, a
             heat map for two, and otherwise the weights.
         param : str or pair of str, optional
@@ -101,13 +139,22 @@ class ICDisplay:
         criteria : list of str, optional
             The curves to draw; by default the deciding criterion, AIC, BIC and HQIC,
             or the deciding metric alone.
-        top : int, default=15
-            How many candidates a plot of weights or terms shows.
+        top : int, optional
+            How many candidates a plot of weights or terms shows, by default 15; or how many
+            coefficients, by default the 40 that are most standard errors from zero.
 
         Returns
         -------
         self
         """
+        if kind == "coefficients":
+            if self.coefficients is None:
+                raise ValueError(
+                    "Make this plot with from_search or from_coefficients."
+                )
+            self._open(ax)
+            self._coefficients(self.coefficients, top or 40)
+            return self
         labels = candidate_columns(self.results)
         varied = [
             name
@@ -130,16 +177,9 @@ class ICDisplay:
             raise ValueError(
                 f"A {kind} needs param= to name {count} of {list(labels)}; got {params}."
             )
-        try:
-            import matplotlib.pyplot as plt
-        except ImportError as error:
-            raise ImportError(
-                "ICDisplay needs Matplotlib: pip install matplotlib."
-            ) from error
-        self.ax_ = ax or plt.subplots(layout="constrained")[1]
-        self.figure_ = self.ax_.figure
+        self._open(ax)
         best = np.argsort(self.results["rank"], kind="stable")
-        best = best[self._is_eligible[best]][:top]
+        best = best[self._is_eligible[best]][: top or 15]
         if kind == "curve":
             default = [self.criterion] + ["aic", "bic", "hqic"] * (
                 self.criterion not in ("gcv", "cp", *metric_names(self.results))
@@ -153,6 +193,16 @@ class ICDisplay:
         else:
             self._terms(best)
         return self
+
+    def _open(self, ax: Any) -> None:
+        try:
+            import matplotlib.pyplot as plt
+        except ImportError as error:
+            raise ImportError(
+                "ICDisplay needs Matplotlib: pip install matplotlib."
+            ) from error
+        self.ax_ = ax or plt.subplots(layout="constrained")[1]
+        self.figure_ = self.ax_.figure
 
     @property
     def _is_eligible(self) -> Array:
@@ -329,3 +379,25 @@ class ICDisplay:
         ax.set_ylabel(self._distance)
         ax.hlines(np.arange(len(rows)) + 0.5, -0.5, len(names) - 0.5, color="white")
         ax.vlines(np.arange(len(names)) + 0.5, -0.5, len(rows) - 0.5, color="white")
+
+    def _coefficients(self, table: CoefficientTable, top: int) -> None:
+        estimates, errors, labels = table["estimate"], table["std_error"], table["term"]
+        rows = np.flatnonzero((np.array(labels) != "Intercept") & ~np.isnan(estimates))
+        sizes = np.abs(estimates) / np.where(errors > 0, errors, 1)
+        rows = np.sort(rows[np.argsort(-sizes[rows], kind="stable")[:top]])
+        if "output" in table.columns:
+            labels = [
+                f"{o}: {term}" for o, term in zip(table["output"], labels, strict=True)
+            ]
+        ax, places = self.ax_, np.arange(len(rows))
+        margins = np.nan_to_num(table["upper"] - estimates)[rows]
+        ax.axvline(0, color="grey", lw=1)
+        self.errorbars_ = ax.errorbar(estimates[rows], places, xerr=margins, fmt="o")
+        ax.set_yticks(places, [_text(labels[row]) for row in rows])
+        ax.set(xlabel="estimate and confidence interval", ylim=(len(rows) - 0.4, -0.6))
+        if "importance" in table.columns:
+            right = ax.secondary_yaxis("right")
+            right.set_ticks(
+                places, [f"{value:.2f}" for value in table["importance"][rows]]
+            )
+            right.set_ylabel("importance")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,10 @@ from scipy.special import ndtri
 from sklearn.base import is_regressor
 from sklearn.linear_model import LinearRegression
 from sklearn.utils import check_scalar
-from sklearn.utils.validation import check_is_fitted
 
 from ._fit.data import Data
 from ._fit.registry import class_name
+from ._inference.intervals import check_level
 from ._linalg import Array
 from ._selection.base import BaseICSearch
 from ._selection.exploration import Exploration, Task
@@ -202,9 +202,7 @@ class ICLagSearch(BaseICSearch):
         -------
         lower, upper : ndarray, Series or DataFrame
         """
-        check_scalar(
-            level, "level", Real, min_val=0, max_val=1, include_boundaries="neither"
-        )
+        check_level(level)
         self._check_has_model()
         if not hasattr(self, "residual_covariance_"):
             raise ValueError(
@@ -222,13 +220,6 @@ class ICLagSearch(BaseICSearch):
         reach = ndtri((1 + level) / 2) * np.sqrt(variance)
         lower, upper = limits_of_y(self.transformer_, centre, reach)
         return self._with_index(lower), self._with_index(upper)
-
-    def _check_has_model(self) -> None:
-        check_is_fitted(
-            self,
-            "best_estimator_",
-            msg="This %(name)s has no model: fit it, with refit=True.",
-        )
 
     def _future(self, model: Any, choice: Choice, steps: int, X: Any) -> Array:
         """The forecasts of the winner or of an average's member, shaped (steps, series)."""

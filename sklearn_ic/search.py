@@ -15,14 +15,12 @@ from sklearn.utils import check_scalar
 from ._evaluation import Evaluation, RefitHistory
 from ._fit.data import Data
 from ._fit.fitting import configured
-from ._fit.pipelines import fitted_steps
-from ._fit.registry import class_name
 from ._linalg import Array
 from ._selection.base import MAX_CANDIDATES, BaseICSearch
 from ._selection.delegation import Delegating
-from ._selection.exploration import Exploration, LinearInputs, Task
+from ._selection.exploration import Exploration, Task
 from ._selection.holdouts import completed
-from ._selection.inputs import check_data, column_names
+from ._selection.inputs import check_data
 from ._selection.nesting import flag_local_optima
 
 
@@ -56,20 +54,12 @@ class _GridExploration(Exploration):
     def history_of(self, indices: Array) -> tuple[RefitHistory, Array]:
         return self.history, indices
 
-    def linear_inputs(self, index: int, model: Any) -> LinearInputs | None:
-        data, names = self.data, getattr(model, "feature_names_in_", None)
-        if class_name(model) == "Pipeline":
-            pipeline, (last, model) = model, model.steps[-1]
-            if any(name.split("__")[0] != last for name in self.candidates[index]):
-                return None
-            steps, data = data.once(
-                "last inputs", lambda: fitted_steps(pipeline, self.data)
-            )
-            names = None if steps else names
-        if not hasattr(model, "coef_"):
-            return None
-        names = column_names(data.X) if names is None else list(names)
-        return LinearInputs(model, data, slice(None), names)
+    def has_one_transform(self, indices: Array) -> bool:
+        steps = getattr(self.evaluation.estimator, "steps", None)
+        names = {name for index in indices for name in self.candidates[index]}
+        return bool(
+            steps and all(name.startswith(f"{steps[-1][0]}__") for name in names)
+        )
 
 
 def _varies_poisson_splits(candidates: list[dict[str, Any]]) -> bool:
@@ -153,7 +143,9 @@ class ICSearchCV(_ParameterSearch):
         Metrics are measured on held-out rows, as are callables if `cv` or ``groups``
         is given. ``"auto"`` is "aicc_loo" if all candidates are linear smoothers,
         "cautious_loo" if all are logistic or Poisson, "bic" if all are parametric
-        densities, and otherwise "loo". ``"vote"`` is the majority of AIC, BIC and HQIC.
+        densities, "aicc" if all are a :class:`FormulaRegressor` ("qaicc" if these are all
+        of Poisson or binomial counts), and otherwise "loo". ``"vote"`` is the majority
+        of AIC, BIC and HQIC.
     cv : int, splitter or iterable of splits, optional
         None, an integer or a splitter that shuffles single rows says that the rows
         are exchangeable: closed forms leave out each row, and refits that share of

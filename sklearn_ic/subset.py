@@ -2,153 +2,38 @@
 
 from __future__ import annotations
 
-from itertools import compress
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
 from sklearn.feature_selection import SelectorMixin
-from sklearn.pipeline import Pipeline
 from sklearn.utils import TransformerTags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from ._evaluation import RefitHistory
-from ._fit.data import Data
-from ._fit.glm import is_penalised
-from ._fit.registry import entry_of
-from ._fit.wrappers import innermost
-from ._linalg import Array
-from ._selection.base import BaseICSearch
-from ._selection.delegation import Delegating
-from ._selection.exploration import Exploration, LinearInputs, Task
-from ._selection.inputs import check_data, first_failure
-from ._selection.results import Verdict
-from ._subsets.coding import encoder_for, subtable, takes_nan
-from ._subsets.columns import (
+from ._fit.columns import (
     as_array,
     in_order,
     is_frame,
-    read_columns,
     select,
     table_like,
 )
+from ._fit.data import Data
+from ._linalg import Array
+from ._selection.base import BaseICSearch
+from ._selection.delegation import Delegating
+from ._selection.exploration import Exploration, Task
+from ._selection.inputs import check_data
+from ._subsets.coding import takes_nan
 from ._subsets.default import subset_default
-from ._subsets.ledger import Ledger
-from ._subsets.restriction import refers_to_columns
-from ._subsets.scorers import RestrictingScorer, scorer_for
+from ._subsets.exploration import SubsetExploration
+from ._subsets.offers import Offer, offer_of
 from ._subsets.space import Space
-from ._subsets.strategies import STRATEGIES, explore
+from ._subsets.strategies import STRATEGIES
 from .criteria import Criterion
-from .terms import TermEncoder
 
 #: A greedy step scores one subset a term, and keeps one byte a term for each.
 MAX_TERMS = 5000
-
-
-class _SubsetExploration(Exploration):
-    def __init__(
-        self,
-        estimator: Any,
-        encoder: TermEncoder,
-        space: Space,
-        strategy: str,
-        task: Task,
-    ) -> None:
-        self.encoder, self.request = encoder, task.request
-        self.data = task.data.changed(X=encoder.transform(task.data.X))
-        arguments = (estimator, self.data, encoder._positions(), task)
-        if encoder.passthrough is None and not refers_to_columns(estimator):
-            scorer = scorer_for(*arguments)
-        else:
-            table = subtable(encoder, self.data.X, task.data)
-            scorer = RestrictingScorer(table, *arguments)
-        self.ledger = ledger = Ledger(scorer, task, int(space.kept.sum()))
-        self.course = explore(strategy, ledger, space)
-        # A backward walk passes through subsets above the cap; they are no candidates.
-        self.rows = np.flatnonzero(ledger.masks.sum(axis=1) <= space.most)
-        self.masks, self.outcome = ledger.masks[self.rows], ledger.outcome
-        if len(self.rows) < len(ledger.masks):
-            self.outcome = self.outcome.renumbered(self.rows)
-        # The empty model is often a stand-in, which fits whatever is wrong with the rest.
-        others, errors = np.flatnonzero(self.masks.any(axis=1)), self.outcome.errors
-        if len(others) and len(errors) >= len(others) and errors.keys() >= set(others):
-            raise first_failure(errors, self.data.X)
-        names = list(encoder.terms_)
-        self.offered_terms = tuple(compress(names, ~space.kept))
-        self.subsets = [list(compress(names, mask)) for mask in self.masks.tolist()]
-        self.candidates = [{"terms": subset} for subset in self.subsets]
-
-    def model(self, index: int) -> Pipeline:
-        terms = self.encoder._only(self.subsets[index])
-        return Pipeline([("terms", terms), ("model", self.scored_fit(index)[0])])
-
-    def scored_fit(self, index: int) -> tuple[Any, Data]:
-        return self.ledger.fit(self.rows[index])
-
-    def history_of(self, indices: Array) -> tuple[RefitHistory, Array]:
-        return self.ledger.history_of(self.rows[indices])
-
-    def linear_inputs(self, index: int, model: Any) -> LinearInputs | None:
-        passed = (c for c in read_columns(self.data.X) if c.is_factor)
-        if self.encoder.passthrough and any(passed):
-            return None  # the estimator has coefficients for its own coding
-        columns = self.ledger.scorer.columns(self.masks[index])
-        names = list(self.encoder.get_feature_names_out())
-        return LinearInputs(*self.scored_fit(index), columns, names)
-
-    def remarks(self, best: int) -> list[str]:
-        if not any(
-            entry_of(m).penalty for m in innermost(self.ledger.scorer.estimator)
-        ):
-            return []
-        whole, data = self.scored_fit(best)
-        model = innermost(whole)[0]
-        if not (self.subsets[best] and is_penalised(model, data)):
-            return []
-        advice = "C=numpy.inf" if hasattr(model, "C") else "alpha=0"
-        return [
-            "The coefficients are penalised, so they are shrunk towards zero. For "
-            f"maximum-likelihood estimates, use an unpenalised model, as with {advice}."
-        ]
-
-    def columns(self) -> dict[str, Any]:
-        return {"terms": self.subsets}
-
-    def _is_optimal(self, verdict: Verdict, best: int) -> bool:
-        """Whether no subset was skipped, failed, or was scored on only some splits."""
-        fits, criterion = self.outcome.fits, verdict.criteria[verdict.key]
-        is_held_out = verdict.key in self.outcome.estimates or bool(
-            criterion and criterion.uses_holdout
-        )
-        is_partial = (fits.n_refits > 0) & (
-            fits.n_refits < self.request.resampling.n_folds
-        )
-        return bool(
-            self.course.is_optimal
-            and best == verdict.ranking.best
-            and not self.outcome.errors
-            and not np.any(is_partial & (fits.awaits_df | is_held_out))
-        )
-
-    def attributes(self, verdict: Verdict, best: int) -> dict[str, Any]:
-        support = np.zeros(self.encoder.n_features_in_, bool)
-        support[self.encoder._only(self.subsets[best]).inputs()] = True
-        weights = (verdict.results["weight"] @ self.masks).tolist()
-        return {
-            "best_terms_": self.subsets[best],
-            "support_": support,
-            "input_names_": self.encoder.names_,
-            "term_weights_": dict(zip(self.encoder.terms_, weights, strict=True)),
-            "is_optimal_": self._is_optimal(verdict, best),
-            "strategy_": self.course.strategy,
-            "paths_": {
-                start: np.searchsorted(
-                    self.rows, np.array(path)[np.isin(path, self.rows)]
-                ).tolist()
-                for start, path in self.course.paths.items()
-            },
-        }
 
 
 class ICSubsetSearch(SelectorMixin, Delegating, BaseICSearch):
@@ -165,7 +50,9 @@ class ICSubsetSearch(SelectorMixin, Delegating, BaseICSearch):
     ----------
     estimator : estimator
         A regressor or classifier. One that encodes or imputes for itself gets the
-        subset's own columns, and its references to columns are cut down to them.
+        subset's own columns, and its references to columns are cut down to them. Of a
+        :class:`FormulaRegressor`, the candidates are the submodels of its formula, in
+        which an interaction enters only with the formula's terms within it.
     terms : list or dict, optional
         The terms on offer, at most 5,000. By default each column that the estimator
         reads is one. A text or categorical column enters whole, coded against its
@@ -196,8 +83,9 @@ class ICSubsetSearch(SelectorMixin, Delegating, BaseICSearch):
     ----------
     best_terms_ : list of str
         The chosen terms.
-    best_estimator_ : Pipeline
-        A :class:`~sklearn_ic.terms.TermEncoder`, then the fitted estimator.
+    best_estimator_ : estimator
+        A pipeline of a :class:`~sklearn_ic.terms.TermEncoder` and the fitted estimator;
+        or the :class:`FormulaRegressor` with the chosen formula.
     term_weights_ : dict
         Each term's summed weight over the subsets in ``cv_results_``.
     is_optimal_ : bool
@@ -295,7 +183,7 @@ class ICSubsetSearch(SelectorMixin, Delegating, BaseICSearch):
                 "different columns cannot be compared."
             )
         check_data(self.estimator, task.data)
-        encoder = encoder_for(self.estimator, self.terms, task.data)
+        offer = offer_of(self.estimator, self.terms, task)
         strategy = self.strategy
         if (
             self.share_work
@@ -305,24 +193,20 @@ class ICSubsetSearch(SelectorMixin, Delegating, BaseICSearch):
             strategy = (
                 "auto"  # a real fit disagreed with the factorisation that it needs
             )
-        return _SubsetExploration(
-            self.estimator, encoder, self._space(encoder), strategy, task
+        return SubsetExploration(
+            self.estimator, offer, self._space(offer), strategy, task
         )
 
-    def _space(self, encoder: TermEncoder) -> Space:
-        names = list(encoder.terms_)
+    def _space(self, offer: Offer) -> Space:
+        names = offer.names
         if not 0 < len(names) <= MAX_TERMS:
             raise ValueError(
                 f"There are {len(names):,} terms; a subset search takes from 1 to "
                 f"{MAX_TERMS:,}. For more, search a lasso with ICSearchCV."
             )
-        needs, kept = encoder._needs(), np.zeros(len(names), bool)
+        needs, kept = offer.needs(), np.zeros(len(names), bool)
         for term in [self.keep] if isinstance(self.keep, str) else self.keep:
-            name = (
-                str(term)
-                if str(term) in names
-                else encoder._label(encoder._product(term))
-            )
+            name = str(term) if str(term) in names else offer.name_of(term)
             if name not in names:
                 raise ValueError(
                     f"keep names {term!r}, which is not one of the terms {names[:20]}."

@@ -1,16 +1,16 @@
-"""The ranked table of a search or a comparison, and its written forms."""
+"""The tables of candidates and of coefficients, and their written forms."""
 
 from __future__ import annotations
 
 import html
 import re
 import textwrap
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-_SHOWN_ROWS = 15
 _WIDEST_CELL = 60
 _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -32,40 +32,35 @@ def format_value(value: Any) -> str:
     )
 
 
-class ICTable:
-    """Candidates from best to worst, with notes on the result.
+class Table(ABC):
+    """Named columns with notes under them.
 
-    ``search.summary()`` and :func:`compare_models` return one. ``table["aic"]``
-    gives a column and ``len(table)`` the number of rows. Printing shows the first
-    15 rows; the exports hold all, unless given `max_rows`.
+    ``table["name"]`` gives a column and ``len(table)`` the number of rows. The exports
+    hold all the rows, unless given `max_rows`.
 
     Attributes
     ----------
     columns : dict
-        Each column by name, in rank order.
-    criterion : str
-        The criterion that the ranks, `delta` and `weight` refer to.
+        Each column by name.
     notes : list of str
         The sentences under the table.
-    metrics : sequence of str
-        The columns that are metrics. If one is the `criterion`, ``se`` is its
-        standard error, and ``delta_se`` that of its difference from the best.
     """
 
-    metrics: Sequence[str] = ()
+    #: How many rows printing shows, and whether HTML has the first in bold.
+    _n_shown, _is_ranked = 60, False
 
-    def __init__(
-        self,
-        columns: Mapping[str, Any],
-        criterion: str,
-        notes: Sequence[str] = (),
-        metrics: Sequence[str] = (),
-    ) -> None:
-        self.metrics = list(metrics)
-        self.columns, self.criterion, self.notes = dict(columns), criterion, list(notes)
+    def __init__(self, columns: Mapping[str, Any], notes: Sequence[str] = ()) -> None:
+        self.columns, self.notes = dict(columns), list(notes)
+
+    @abstractmethod
+    def _number_format(self, name: str) -> str: ...
+
+    @abstractmethod
+    def _lead(self, shown: str) -> list[str]:
+        """Any sentence before the notes. `shown` says how many rows are, if not all."""
 
     def __len__(self) -> int:
-        return len(self.columns["rank"])
+        return len(next(iter(self.columns.values())))
 
     def __getitem__(self, name: str) -> Any:
         return self.columns[name]
@@ -74,30 +69,14 @@ class ICTable:
         return iter(self.columns)
 
     def __repr__(self) -> str:
-        return self.to_text(_SHOWN_ROWS)
+        return self.to_text(self._n_shown)
 
     def _repr_html_(self) -> str:
-        return self.to_html(_SHOWN_ROWS)
+        return self.to_html(self._n_shown)
 
     def _is_measure(self, name: str) -> bool:
         column = self.columns[name]
         return isinstance(column, np.ndarray) and column.dtype.kind in "if"
-
-    def _number_format(self, name: str) -> str:
-        if name == "weight":
-            return ".3f"
-        name = self.criterion if name in ("delta", "se", "delta_se") else name
-        finite = self.columns[name][np.isfinite(self.columns[name])]
-        if name in self.metrics:  # four digits of the best row's value
-            size = next(iter(np.abs(finite[finite != 0])), 1.0)
-            return (
-                f".{max(3 - int(np.floor(np.log10(size))), 0)}f"
-                if size > 1e-4
-                else ".3g"
-            )
-        # Only a criterion in the target's units, such as GCV, can be tiny throughout.
-        largest = np.abs(finite).max(initial=0)
-        return ".2f" if largest == 0 or largest >= 0.1 else ".3g"
 
     def _rows(self, max_rows: int | None) -> list[list[str]]:
         """The header and the rows, as text."""
@@ -119,11 +98,8 @@ class ICTable:
 
     def _sentences(self, max_rows: int | None) -> list[str]:
         cut = max_rows is not None and max_rows < len(self)
-        shown = f"; showing {max_rows} of {len(self)} rows" if cut else ""
-        return [
-            format_value(note)
-            for note in (f"Ranked by {self.criterion}{shown}.", *self.notes)
-        ]
+        shown = f"showing {max_rows} of {len(self)} rows" if cut else ""
+        return [format_value(note) for note in (*self._lead(shown), *self.notes)]
 
     def to_text(self, max_rows: int | None = None) -> str:
         """Return the table as aligned plain text."""
@@ -150,7 +126,7 @@ class ICTable:
         return "\n".join([*lines, "", *notes])
 
     def to_html(self, max_rows: int | None = None) -> str:
-        """Return the table as HTML, with the best row in bold."""
+        """Return the table as HTML, with the best of ranked rows in bold."""
 
         def escape(text: str) -> str:
             # Notebooks typeset what stands between dollar signs.
@@ -166,7 +142,7 @@ class ICTable:
 
         header, *rows = self._rows(max_rows)
         body = "".join(
-            line(row, "td", ' style="font-weight:bold"' * (i == 0))
+            line(row, "td", ' style="font-weight:bold"' * (self._is_ranked and i == 0))
             for i, row in enumerate(rows)
         )
         notes = "<br>".join(map(escape, self._sentences(max_rows)))
@@ -211,3 +187,77 @@ class ICTable:
         import pandas as pd
 
         return pd.DataFrame(self.columns)
+
+
+class ICTable(Table):
+    """Candidates from best to worst, with notes on the result.
+
+    ``search.summary()`` and :func:`compare_models` return one. Printing shows the
+    first 15 rows.
+
+    Attributes
+    ----------
+    columns : dict
+        Each column by name, in rank order.
+    criterion : str
+        The criterion that the ranks, `delta` and `weight` refer to.
+    notes : list of str
+        The sentences under the table.
+    metrics : sequence of str
+        The columns that are metrics. If one is the `criterion`, ``se`` is its
+        standard error, and ``delta_se`` that of its difference from the best.
+    """
+
+    metrics: Sequence[str] = ()
+    _n_shown, _is_ranked = 15, True
+
+    def __init__(
+        self,
+        columns: Mapping[str, Any],
+        criterion: str,
+        notes: Sequence[str] = (),
+        metrics: Sequence[str] = (),
+    ) -> None:
+        super().__init__(columns, notes)
+        self.criterion, self.metrics = criterion, list(metrics)
+
+    def _number_format(self, name: str) -> str:
+        if name == "weight":
+            return ".3f"
+        name = self.criterion if name in ("delta", "se", "delta_se") else name
+        finite = self.columns[name][np.isfinite(self.columns[name])]
+        if name in self.metrics:  # four digits of the best row's value
+            size = next(iter(np.abs(finite[finite != 0])), 1.0)
+            return (
+                f".{max(3 - int(np.floor(np.log10(size))), 0)}f"
+                if size > 1e-4
+                else ".3g"
+            )
+        # Only a criterion in the target's units, such as GCV, can be tiny throughout.
+        largest = np.abs(finite).max(initial=0)
+        return ".2f" if largest == 0 or largest >= 0.1 else ".3g"
+
+    def _lead(self, shown: str) -> list[str]:
+        return [f"Ranked by {self.criterion}{'; ' * bool(shown)}{shown}."]
+
+
+class CoefficientTable(Table):
+    """One row a coefficient. ``coefficients()`` of a search or an average returns one.
+
+    Its columns are ``term``, ``estimate``, ``std_error``, ``lower`` and ``upper``. An
+    average adds ``importance``, and a model of several outputs or classes ``output``.
+    Printing shows the first 60 rows.
+    """
+
+    def _number_format(self, name: str) -> str:
+        """Three decimals, or up to six where the smallest error needs them."""
+        if name == "importance":
+            return ".2f"
+        errors = self.columns["std_error"]
+        sizes = np.abs(np.where(errors > 0, errors, self.columns["estimate"]))
+        smallest = sizes[sizes > 0].min(initial=1.0)
+        decimals = max(1 - int(np.floor(np.log10(smallest))), 3)
+        return f".{decimals}f" if decimals <= 6 else ".4g"
+
+    def _lead(self, shown: str) -> list[str]:
+        return [f"{shown.capitalize()}."] * bool(shown)

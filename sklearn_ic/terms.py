@@ -15,8 +15,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ._linalg import Array
-from ._subsets.columns import (
+from ._fit.columns import (
     Column,
     check_size,
     in_order,
@@ -26,6 +25,7 @@ from ._subsets.columns import (
     refuse_missing,
     table_like,
 )
+from ._linalg import Array
 from ._subsets.restriction import NO_ORIGIN
 
 #: A product of input columns, as sorted (column, power) pairs.

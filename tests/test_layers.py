@@ -8,13 +8,14 @@ import pytest
 import sklearn_ic
 
 LAYERS = [
-    {"exceptions", "_compat", "_linalg"},
+    {"exceptions", "table", "_compat", "_linalg"},
     {"_likelihood"},
     {"families"},
     {"_fit"},
-    {"criteria", "rules", "_metrics"},
-    {"_evaluation"},
-    {"_selection", "scorer", "table"},
+    {"_formula"},
+    {"criteria", "rules", "_metrics", "formula"},
+    {"_evaluation", "_inference"},
+    {"_selection", "scorer"},
     {"_subsets", "_series", "terms"},
     {"search", "subset", "lag", "average", "compare", "display", "__init__"},
 ]

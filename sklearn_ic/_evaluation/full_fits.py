@@ -19,12 +19,14 @@ from .._likelihood.calibration import linked
 from .._linalg import Array
 from .._metrics import Responses
 from .._metrics.scorers import call_scorer
-from ..exceptions import UnsupportedEstimatorError
+from ..exceptions import MissingValueError, UnsupportedEstimatorError
 from .full_fit_metrics import can_replay_full_fit, closed_estimates, train_scores
 from .outcome import Outcome, Request, failure_reason, merge, sampled_rows
 from .paths import Declined, declining_on, job_for
 from .plan import Unit
 from .prefixes import FittedPrefix, PrefixCache
+
+_END_THE_SEARCH = (MissingValueError, UnsupportedEstimatorError)
 
 
 def evaluate_unit(unit: Unit, cache: PrefixCache, request: Request) -> Outcome | None:
@@ -108,7 +110,7 @@ def _fit_one(unit: Unit, cache: PrefixCache, request: Request) -> Outcome:
     except (
         Exception
     ) as error:  # as in GridSearchCV, this candidate is reported as failed
-        if request.raise_errors or isinstance(error, UnsupportedEstimatorError):
+        if request.raise_errors or isinstance(error, _END_THE_SEARCH):
             raise
         outcome = Outcome(np.array([index]), unscored("failed", failure_reason(error)))
         # A traceback would keep the failed fit's arrays alive.

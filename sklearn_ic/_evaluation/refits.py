@@ -117,10 +117,11 @@ class _SplitRefitter:
 
     def _of_real_fit(self, unit: Unit, model: Any, fold: _Fold) -> Refit:
         unfitted = copy(model)  # the target has every class, whichever the fit saw
-        fit(
-            _with_bags_of_fewer_rows(model, len(self.train), self.cache.data.n_rows),
-            fold.train,
-        )
+        if (fit_part := entry_of(model).fit_part) and fold.origin:
+            fit_part(model, fold.train, fold.origin.data)
+        else:
+            n_rows = self.cache.data.n_rows
+            fit(_with_bags_of_fewer_rows(model, len(self.train), n_rows), fold.train)
         responses = Responses.of_fit(
             model, fold.X, self.request.resampling.target, fold.params
         )

@@ -16,9 +16,17 @@ from sklearn.utils import check_array
 from .._likelihood.target import Target, is_whole
 from .._linalg import Array, Matrix
 from .._linalg.design import Design
-from ..families import Bernoulli, Categorical, Family, Gaussian, Tweedie, get_family
+from ..families import (
+    Bernoulli,
+    Categorical,
+    CountFamily,
+    Family,
+    Gaussian,
+    Tweedie,
+    get_family,
+)
 from .losses import default_family
-from .registry import USER_RULES, Rule
+from .registry import USER_RULES, Rule, entry_of
 from .weights import check_weights, could_be_repeats
 
 _T = TypeVar("_T")
@@ -205,28 +213,38 @@ class Data:
         """The target as a fitted predictor's likelihood reads it."""
         reading, weights = self.weight_type, self.weights
         is_automatic = self.settings.weight_type == "auto"
+        # Labels and counts have no dispersion to absorb the scale of such weights.
+        is_relative = reading == "precision" and (is_automatic or not is_whole(weights))
         if is_classifier(estimator):
-            if reading == "precision" and (is_automatic or not is_whole(weights)):
-                # Labels have no dispersion to absorb the scale of such weights.
-                weights = self._relative_weights
+            weights = self._relative_weights if is_relative else weights
             classes = self._classes(estimator)
             key = tuple(tuple(labels.tolist()) for labels in classes)
             if key not in self._targets:
                 y = indicators(self.labels, classes)
                 self._targets[key] = Target.read(y, weights, reading, classes)
             return self._targets[key]
-        if (
-            is_automatic
-            and self.sample_weight is not None
-            and (family or self.family(estimator)) == Tweedie(1)
-            and not is_whole(self.values)
-        ):
-            reading = (
-                "precision"  # rates cannot be repeated counts: these are exposures
+        if self.sample_weight is not None:
+            family = family or self.family(estimator)
+            if is_automatic and family == Tweedie(1) and not is_whole(self.values):
+                reading = (
+                    "precision"  # rates are not repeated counts: these are exposures
+                )
+        is_relative &= isinstance(family, CountFamily)
+        if (reading, is_relative) not in self._targets:
+            weights = self._relative_weights if is_relative else weights
+            self._targets[reading, is_relative] = Target.read(
+                self.values, weights, reading
             )
-        if reading not in self._targets:
-            self._targets[reading] = Target.read(self.values, weights, reading)
-        return self._targets[reading]
+        target, trials_of = (
+            self._targets[reading, is_relative],
+            entry_of(estimator).trials,
+        )
+        if not trials_of or estimator.trials is None:
+            return target
+        return self.once(
+            ("target", reading, is_relative, str(estimator.trials)),
+            lambda: replace(target, trials=trials_of(estimator, self.X)),
+        )
 
     @cached_property
     def rows(self) -> Target:

@@ -84,6 +84,8 @@ class Description:
     target: Any = None
     transform: TargetTransform | None = None
     lost_scale: str = ""
+    #: The name of the criterion that "auto" means, if it does not follow from the rest.
+    default_criterion: str = ""
     #: For a ridge or least squares: the joined predictions of some splits' test rows.
     on_splits: Callable[[Sequence[Split]], Array | None] | None = None
     #: For a linear classifier: `holdout` with the intercept held at its fitted value.

@@ -16,6 +16,8 @@ from .glm import GLM, Coefficients
 _MAX_STEPS = 100
 #: The search ends when a step would lower the objective by less than this share.
 _TOLERANCE = 1e-11
+#: Round-off can end it sooner, but not above this share.
+_ROUND_OFF = 1e-8
 
 
 class Multinomial(NamedTuple):
@@ -43,7 +45,14 @@ class Newton:
     step cuts the distance from the optimum tenfold, so most steps cost only ``O(n p)``.
     """
 
-    def __init__(self, X: Array, loss: GLM | Multinomial, intercept: bool) -> None:
+    def __init__(
+        self,
+        X: Array,
+        loss: GLM | Multinomial,
+        intercept: bool,
+        start: Array | None = None,
+    ) -> None:
+        """`start` holds coefficients to begin from, for a model with no intercept."""
         self.loss, self.intercept = loss, intercept
         self.mean = loss.weights @ X / loss.weights.sum() * intercept
         self.A = with_constant(X) if intercept else X
@@ -53,10 +62,15 @@ class Newton:
         theta = np.zeros((*scores, self.A.shape[1]))
         self.is_intercept = np.zeros(theta.shape, bool)
         self.is_intercept[..., X.shape[1] :] = True
-        if isinstance(loss, GLM) and loss.link == "log":
+        if start is not None:
+            theta = start
+        elif isinstance(loss, GLM) and loss.link == "log":
             theta[self.is_intercept] = np.log(np.average(loss.y, weights=loss.weights))
         self._information: Array | None = None
-        self._at = self._evaluate(theta)
+        #: The best point so far. Its deviance is infinite if a mean is out of range.
+        self.at = self._evaluate(theta)
+        #: Of the last solution.
+        self.is_converged = False
 
     def _evaluate(self, theta: Array) -> _Point:
         eta = self.A @ theta.T
@@ -65,7 +79,7 @@ class Newton:
 
     def _solver(self, penalty: Array) -> Callable[[Array], Array]:
         if self._information is None:
-            self._information = self.loss.information(self.A, self._at.eta)
+            self._information = self.loss.information(self.A, self.at.eta)
         curvature = self._information + np.diag(penalty.ravel())
         if isinstance(self.loss, Multinomial):
             inverse, _ = multinomial.softmax_inverse(
@@ -82,8 +96,8 @@ class Newton:
         self._information = self.loss.information(self.A, eta)
         right = (working * eta + self.loss.deviance_and_score(eta)[1]) @ self.A
         near = self._evaluate(self._solver(penalty)(right))
-        if near.objective(penalty) < self._at.objective(penalty):
-            self._at = near
+        if near.objective(penalty) < self.at.objective(penalty):
+            self.at = near
         else:
             self._information = None
 
@@ -91,10 +105,11 @@ class Newton:
         penalty = ridge * ~self.is_intercept
         solver, last_gain = self._solver(penalty), np.inf
         for _ in range(_MAX_STEPS):
-            at, value = self._at, self._at.objective(penalty)
+            at, value = self.at, self.at.objective(penalty)
             score = at.score - penalty * at.theta
             move = solver(score)
             gain = np.vdot(move, score)
+            self.is_converged = bool(gain <= _ROUND_OFF * (value + 1))
             if not gain > _TOLERANCE * (value + 1):
                 return self._coefficients(at.theta + move)
             if gain > 0.01 * last_gain:
@@ -104,10 +119,10 @@ class Newton:
                 gain = np.vdot(move, score)
             last_gain = float(gain)
             trials = (self._evaluate(at.theta + move / 2**i) for i in range(30))
-            self._at = next((t for t in trials if t.objective(penalty) < value), at)
-            if self._at is at:
+            self.at = next((t for t in trials if t.objective(penalty) < value), at)
+            if self.at is at:
                 break
-        return self._coefficients(self._at.theta)
+        return self._coefficients(self.at.theta)
 
     def _coefficients(self, theta: Array) -> Coefficients:
         coef = theta[..., : len(self.mean)]

@@ -123,6 +123,11 @@ def other_training_data(model: Any, data: Data) -> str:
         if seen and not np.isclose(seen[0], possible).any():
             return f"it saw {seen[0]:g} rows, and these are {data.n_rows}"
     last = steps[-1]
+    if (
+        hasattr(last, "y_mean_")
+        and abs(last.y_mean_ - data.values.mean()) > 1e-6 * np.abs(data.values).max()
+    ):
+        return f"its y had the mean {last.y_mean_:g}, and this one has {data.values.mean():g}"
     # A step that saw y may have handed on other values than it now transforms to.
     if _centres_residuals(last) and not any(map(may_see_y, steps[:-1])):
         y = data.values

@@ -44,6 +44,11 @@ class Entry(NamedTuple):
     holds_rows: Callable[[Any, Any], bool] | None = None
     #: From the estimator to its family; by default, from the name of its loss.
     family: Callable[[Any], Family] | None = None
+    #: From a model of successes and X to each row's number of trials, if it names them.
+    trials: Callable[[Any, Any], Any] | None = None
+    #: Fits a model to the first `Data`, with what it learns of X alone taken from the
+    #: second, of which the first is a part.
+    fit_part: Callable[[Any, Any, Any], None] | None = None
     #: From a linear model and its `Data` to its penalty.
     penalty: Callable[[Any, Any], Penalty] | None = None
     #: From a GLM to "identity", "log" or "logit".

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._likelihood.negative_binomial import gain_over_poisson
+from .._likelihood.overdispersion import gain_over_poisson
 from .._likelihood.target import Target, along_rows
 from .._linalg import Array, Column
 from ..families import Categorical, Family, Profile, Tweedie
@@ -214,6 +214,8 @@ class Report:
         described, family = self.described, self.family
         if described.df is None:
             return "loo"
+        if described.default_criterion:
+            return described.default_criterion
         if isinstance(family, LogDensity):
             return "bic"
         if self.target.n_outputs > 1:
@@ -246,7 +248,7 @@ class Report:
             "caution": self._poisson_caution,
             "deviance": self._deviance,
             "pearson": self._pearson,
-            "negative_binomial_gain": self._negative_binomial_gain,
+            "overdispersion_gain": self._overdispersion_gain,
             "score_trace": self._score_trace,
             **self.described.statistics,
         }
@@ -296,7 +298,7 @@ class Report:
         rows = self._pearson_rows()
         return None if rows is None else self.target.total(rows)
 
-    def _negative_binomial_gain(self) -> float | None:
+    def _overdispersion_gain(self) -> float | None:
         if not self._is_poisson:
             return None
         return gain_over_poisson(self.target, self.described.prediction)

@@ -39,6 +39,8 @@ class Target:
     weight_type: str
     #: The labels behind the indicator columns, one array for each output.
     classes: tuple[Array, ...] = ()
+    #: For successes y, the number of trials in each row.
+    trials: Array | None = None
 
     @classmethod
     def read(
@@ -56,6 +58,7 @@ class Target:
             y=self.y.take(rows, axis=0),
             counts=self.counts[rows],
             precision=self.precision[rows],
+            trials=None if self.trials is None else self.trials[rows],
         )
 
     @cached_property

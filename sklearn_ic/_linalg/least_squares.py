@@ -13,7 +13,7 @@ from .design import Design
 from .hat import inverse_root
 
 #: A unit column that others explain to within this length adds no rank.
-_NEGLIGIBLE = 1e-9
+NEGLIGIBLE = 1e-9
 #: A batch of matrices is worked through in parts of about this many cells.
 _BATCH_CELLS = 250_000
 #: From this many columns, one QR factorisation is quicker than a step for each.
@@ -33,6 +33,14 @@ def compressed(design: Design, y: Array) -> Array:
     return both.triangle()
 
 
+def unit_scales(design: Design, small: Array) -> Array:
+    """The factor that gives each compressed column length 1; 0 for a constant one."""
+    lengths = np.linalg.norm(small, axis=0)
+    # What is left of a constant column after centring is round-off.
+    varies = lengths > 1e-12 * np.sqrt(design.total) * np.abs(design.mean)
+    return np.divide(1, lengths, out=np.zeros(len(lengths)), where=varies)
+
+
 def columns_of(terms: Sequence[Array], mask: Array) -> Array:
     """The columns of the terms that a mask selects."""
     return np.concatenate([np.empty(0, int), *compress(terms, mask)])
@@ -41,11 +49,11 @@ def columns_of(terms: Sequence[Array], mask: Array) -> Array:
 def _bases(blocks: Array) -> tuple[Array, Array]:
     """Orthonormal columns that span each block's rows, zero past its rank; and the ranks."""
     q, r = np.linalg.qr(blocks.transpose(0, 2, 1))
-    counts = np.abs(np.diagonal(r, axis1=1, axis2=2)) > _NEGLIGIBLE
+    counts = np.abs(np.diagonal(r, axis1=1, axis2=2)) > NEGLIGIBLE
     is_deficient = ~counts.all(axis=1)
     if is_deficient.any():
         left, singular, _ = np.linalg.svd(r[is_deficient], full_matrices=False)
-        counts[is_deficient] = singular > _NEGLIGIBLE
+        counts[is_deficient] = singular > NEGLIGIBLE
         q[is_deficient] = q[is_deficient] @ (left * counts[is_deficient, None])
     return q, counts.sum(axis=1)
 
@@ -59,7 +67,7 @@ def _eliminate(states: Array, width: int) -> tuple[Array, Array]:
     for _ in range(width):
         first, states = states[:, 0], states[:, 1:]
         length = np.einsum("ij,ij->i", first, first)
-        counts = length > _NEGLIGIBLE**2
+        counts = length > NEGLIGIBLE**2
         share = (
             np.einsum("ikj,ij->ik", states, first)
             * (counts / (length + ~counts))[:, None]
@@ -125,10 +133,7 @@ class SubsetFits:
     def __init__(self, design: Design, y: Array, terms: Sequence[Array]) -> None:
         self.terms, self.widths = terms, np.array([len(term) for term in terms], int)
         small, p = compressed(design, y), design.n_columns
-        lengths = np.linalg.norm(small[:, :p], axis=0)
-        # What is left of a constant column after centring is round-off.
-        varies = lengths > 1e-12 * np.sqrt(design.total) * np.abs(design.mean)
-        scale = np.divide(1, lengths, out=np.zeros(p), where=varies)
+        scale = unit_scales(design, small[:, :p])
         #: One row for each column of X, of unit length, and one for each output.
         self.x, self.y = (small[:, :p] * scale).T.copy(), small[:, p:].T.copy()
 

@@ -22,9 +22,13 @@ from .._evaluation.full_fits import distinct_warnings
 from .._fit.data import Data, Settings
 from .._fit.describe import has_known_likelihood
 from .._fit.resampling import Resampling
-from ..criteria import Criterion
+from .._inference.linear import LinearModel
+from .._inference.members import is_linear, opened, with_uncertainty
+from .._inference.tables import table_of_one
+from .._inference.uncertainty import STORED_WITHOUT_UNCERTAINTY, Uncertainty
+from ..criteria import BY_NAME, Criterion
 from ..scorer import scorer_of_search, with_stored_constants
-from ..table import ICTable
+from ..table import CoefficientTable, ICTable
 from .cv import read_cv
 from .entries import AUTO
 from .exploration import Exploration, Task
@@ -77,6 +81,9 @@ class BaseICSearch(CallbackSupportMixin, BaseEstimator):
     cv: Any = None
     return_train_score: bool = False
     cv_results_: dict[str, Any]
+    best_estimator_: Any
+    best_index_: int
+    uncertainty_: Uncertainty
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keep a constructor's arguments untouched, as scikit-learn requires."""
@@ -184,13 +191,18 @@ class BaseICSearch(CallbackSupportMixin, BaseEstimator):
         workers = Workers(self.n_jobs, self.pre_dispatch)
         return Task(data, scoring, request, workers, Progress(self))
 
+    @property
+    def _has_default_scoring(self) -> bool:
+        return self.scoring is None or (
+            isinstance(self.scoring, str) and self.scoring == AUTO
+        )
+
     def _read_scoring(self, has_groups: bool = False) -> Scoring:
         scoring, has_cv = self.scoring, self.cv is not None or has_groups
-        is_default = scoring is None or (isinstance(scoring, str) and scoring == AUTO)
         settings = Settings(self.family, self.df)
         if (
             has_cv
-            and is_default
+            and self._has_default_scoring
             and hasattr(self.estimator, "score")
             and not has_known_likelihood(self.estimator, settings)
         ):
@@ -234,7 +246,53 @@ class BaseICSearch(CallbackSupportMixin, BaseEstimator):
                 "best_estimator_": choice.model,
                 "refit_time_": choice.refit_time,
             }
+            final, known = explored.final_fit(best), Uncertainty()
+            if is_linear(final):
+                c_hat = self._assumed_c_hat(verdict.name, verdict.c_hat)
+                known = with_uncertainty(final, c_hat, is_wanted=False).known
+            fitted["uncertainty_"] = known
         return fitted
+
+    def _assumed_c_hat(self, name: str, c_hat: float | None) -> float | None:
+        """The overdispersion that the user's criterion assumes; None if it assumes none."""
+        criterion = None if self._has_default_scoring else BY_NAME.get(name)
+        return c_hat or (1.0 if criterion and not criterion.uses_holdout else None)
+
+    def _check_has_model(self) -> None:
+        check_is_fitted(
+            self,
+            "best_estimator_",
+            msg="This %(name)s has no model: fit it, with refit=True.",
+        )
+
+    def _linear_model(self) -> LinearModel:
+        self._check_has_model()
+        if not hasattr(self, "uncertainty_"):
+            raise ValueError(STORED_WITHOUT_UNCERTAINTY)
+        return opened(self.best_estimator_, self.uncertainty_)
+
+    def coefficients(self, *, level: float = 0.95) -> CoefficientTable:
+        """Return the chosen linear model's coefficients, with their standard errors.
+
+        The limits are ``estimate -/+ t std_error``, with the residual degrees of freedom
+        where a dispersion was estimated, and otherwise with the normal quantile. The errors
+        of Poisson and binomial counts are multiplied by the root of the overdispersion,
+        unless a criterion that assumes none was asked for, such as "aicc".
+
+        Parameters
+        ----------
+        level : float, default=0.95
+            The confidence level.
+
+        Returns
+        -------
+        CoefficientTable
+            With the columns ``term``, ``estimate``, ``std_error``, ``lower`` and ``upper``.
+        """
+        model, results, best = self._linear_model(), self.cv_results_, self.best_index_
+        status, reason = results["status"][best], results["reason"][best]
+        flags = [f"The model is flagged as {status}. {reason}"] * (status != "ok")
+        return table_of_one(model, level, flags)
 
     def summary(self) -> ICTable:
         """Return the candidates as a ranked table, with notes on the result.

@@ -6,21 +6,24 @@ import numpy as np
 
 from .._fit.status import Tier
 from .._fit.summary import FitSummary
-from ..criteria import BIC, BY_NAME, LOO, AICcLOO, CautiousLOO, Criterion
+from ..criteria import BIC, BY_NAME, LOO, AICc, AICcLOO, CautiousLOO, Criterion, QAICc
 from .ranking import by_criterion
 
-DEFAULTS = (AICcLOO(), CautiousLOO(), LOO(), BIC())
+DEFAULTS = (AICcLOO(), CautiousLOO(), LOO(), BIC(), AICc(), QAICc())
 
 
 def shared_default(fits: FitSummary) -> Criterion:
     names = set(fits.default_criterion[fits.is_scored])
+    # c-hat comes from the largest of several candidates, all of them Poisson or binomial.
+    if names == {"aicc", "qaicc"} or (names == {"qaicc"} and len(fits.df) == 1):
+        return AICc()
     return BY_NAME[names.pop()] if len(names) == 1 else LOO()
 
 
 def default_criterion(fits: FitSummary) -> Criterion:
     """The one criterion that ``scoring="auto"`` uses across these candidates."""
     criterion = shared_default(fits)
-    if criterion in (LOO(), BIC()):
+    if criterion not in (AICcLOO(), CautiousLOO()):
         return criterion
     blended, plain = by_criterion(criterion, fits), by_criterion(LOO(), fits)
     if blended.tier.min() > Tier.ELIGIBLE or np.isinf(blended.values[blended.best]):

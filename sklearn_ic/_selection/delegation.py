@@ -6,6 +6,7 @@ from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
 
+import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.utils import get_tags
@@ -13,6 +14,9 @@ from sklearn.utils.metadata_routing import process_routing
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from .._inference.intervals import limits
+from .._inference.linear import LinearModel
+from .._linalg import Array
 from .._metrics.scorers import call_scorer
 
 
@@ -68,6 +72,7 @@ class Delegating(MetaEstimatorMixin, BaseEstimator):
     best_estimator_: Any
     metric_key_: str | None
     fit: Callable[..., Any]
+    _linear_model: Callable[[], LinearModel]
 
     predict = _delegate("predict")
     predict_proba = _delegate("predict_proba")
@@ -76,6 +81,31 @@ class Delegating(MetaEstimatorMixin, BaseEstimator):
     score_samples = _delegate("score_samples")
     transform = _delegate("transform")
     inverse_transform = _delegate("inverse_transform")
+
+    def predict_interval(
+        self, X: Any, *, level: float = 0.95, kind: str = "prediction"
+    ) -> tuple[Array, Array]:
+        """Return the limits of the chosen linear model's predictions.
+
+        With V the covariance of the coefficients, those of the mean are the inverse link of
+        ``x'b -/+ t sqrt(x'Vx)``. Those of a new value are quantiles of the family, with the
+        variance of the estimated mean added to its own; for least squares they are exact.
+
+        Parameters
+        ----------
+        X : array-like or data frame
+            The rows.
+        level : float, default=0.95
+            The probability that each interval holds its value.
+        kind : {"prediction", "confidence"}, default="prediction"
+            For a new value of y, or for its mean. A two-class classifier has only the
+            second, which is for the probability of its second class.
+
+        Returns
+        -------
+        lower, upper : ndarray of shape (n,)
+        """
+        return limits([self._linear_model()], np.ones(1), X, level, kind)
 
     @available_if(_can_score)
     def score(self, X: Any, y: Any = None, **params: Any) -> float:

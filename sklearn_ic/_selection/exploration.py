@@ -18,6 +18,7 @@ from .._fit.pipelines import fitted_steps
 from .._fit.predictions import output
 from .._fit.registry import class_name
 from .._fit.report import Report
+from .._inference.members import FinalFit
 from .._likelihood.calibration import fit_slope
 from .._linalg import Array
 from .messages import Progress
@@ -44,16 +45,6 @@ class Task:
     def on(self, estimator: Any, data: Data) -> Task:
         """The task of holding out the rows of `data`, for this kind of estimator."""
         return replace(self, request=self.request.on(estimator, data))
-
-
-class LinearInputs(NamedTuple):
-    """A candidate's last step, and its place among the inputs of all candidates."""
-
-    model: Any
-    data: Data
-    #: Which of `names` its columns are.
-    columns: Any
-    names: Sequence[str]
 
 
 class Holdouts(NamedTuple):
@@ -89,9 +80,17 @@ class Exploration(ABC):
     def history_of(self, indices: Array) -> tuple[RefitHistory, Array]:
         """A history of refits that has these candidates, and their numbers in it."""
 
-    @abstractmethod
-    def linear_inputs(self, index: int, model: Any) -> LinearInputs | None:
-        """None unless the candidate is linear, and its columns are those of the others."""
+    def final_fit(self, index: int) -> FinalFit:
+        """The fit whose coefficients are those of `model`, and its data."""
+        return FinalFit(self.model(index), self.data)
+
+    def offered_columns(self) -> list[str]:
+        """The columns that the candidates choose among, for the order of an average's."""
+        return []
+
+    def has_one_transform(self, indices: Array) -> bool:
+        """Whether these candidates are sure to hand their last steps the same columns."""
+        return False
 
     def attributes(self, verdict: Verdict, best: int) -> dict[str, Any]:
         """Further fitted attributes of the search."""

@@ -9,9 +9,9 @@ from scipy import sparse
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import check_consistent_length
 
+from .._fit.columns import column_names, is_missing
 from .._fit.data import Data
 from .._fit.weights import check_weights
-from .._linalg import Array
 
 
 def check_data(estimator: Any, data: Data) -> None:
@@ -53,32 +53,8 @@ def check_data(estimator: Any, data: Data) -> None:
         )
 
 
-def is_missing(values: Array) -> Array:
-    """Mark each NaN, NaT, None and pandas.NA."""
-    if values.dtype.kind in "fmM":
-        return np.isnan(values)
-    if values.dtype != object:
-        return np.zeros(values.shape, bool)
-    marks = (
-        v is None
-        or type(v).__name__ == "NAType"
-        or (v != v) is True
-        or (v != v) is np.True_
-        for v in values.flat
-    )
-    return np.fromiter(marks, bool, values.size).reshape(values.shape)
-
-
 def has_missing(values: Any) -> bool:
     return bool(is_missing(np.asarray(values)).any())
-
-
-def column_names(X: Any) -> list[Any]:
-    return (
-        list(X.columns)
-        if hasattr(X, "columns")
-        else [f"x{j}" for j in range(np.shape(X)[1])]
-    )
 
 
 def incomplete_columns(X: Any) -> list[Any]:

@@ -1,19 +1,15 @@
-"""How much each candidate counts in an average, and the coefficients that result."""
+"""How much each candidate counts in an average."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Any
-
 import numpy as np
 
-from .._fit.glm import coefficient_variances
 from .._fit.status import Tier
 from .._likelihood.calibration import of_observed_class
 from .._likelihood.stacking import least_squares_mix, likelihood_mix
 from .._likelihood.target import Target
 from .._linalg import Array
-from .exploration import Exploration, LinearInputs
+from .exploration import Exploration
 from .ranking import Ranking
 
 #: Holdouts are compared among this many of the best candidates.
@@ -106,63 +102,3 @@ def _stacked(
         size = np.exp(np.minimum(delta_per_row / (2 * target.n_outputs), 20))
         residuals *= (size / (np.linalg.norm(residuals, axis=1) + 1e-300))[:, None]
     return least_squares_mix(residuals)
-
-
-def averaged_coefficients(
-    members: Iterable[LinearInputs | None], weights: Array, c_hat: float | None
-) -> dict[str, Any]:
-    """The fitted attributes of an average of linear models; none for other members.
-
-    `c_hat` is as for `coefficient_variances`.
-    """
-    parts: list[Array] = []
-    for inputs in members:
-        if (
-            inputs is None
-            or not hasattr(inputs.model, "intercept_")
-            or not isinstance(getattr(inputs.model, "coef_", None), np.ndarray)
-        ):
-            return {}
-        model, names = inputs.model, inputs.names
-        # The intercept rides along as a last column.
-        estimate, spread, has = part = np.zeros(
-            (3, *model.coef_.shape[:-1], len(names) + 1)
-        )
-        used = np.arange(len(names))[inputs.columns]
-        of_coef, of_intercept = coefficient_variances(model, inputs.data, c_hat)
-        estimate[..., used], estimate[..., -1] = (
-            model.coef_[..., : len(used)],
-            np.squeeze(model.intercept_),
-        )
-        spread[..., used], spread[..., -1] = (
-            of_coef[..., : len(used)],
-            np.squeeze(of_intercept),
-        )
-        if parts and part.shape != parts[0].shape:
-            return {}
-        has[..., used] = model.coef_[..., : len(used)] != 0
-        parts.append(part)
-    estimates, spreads, present = np.stack(parts, axis=1)
-
-    def average(shares: Array) -> tuple[Array, Array]:
-        total = shares.sum(axis=0)
-        shares = shares / np.where(total > 0, total, np.nan)
-        mean = np.sum(shares * estimates, axis=0)
-        return mean, np.sqrt(
-            np.sum(shares * (spreads + (estimates - mean) ** 2), axis=0)
-        )
-
-    shares = weights.reshape(-1, *[1] * estimates[0].ndim)
-    (full, full_se), (conditional, conditional_se) = (
-        average(shares),
-        average(shares * present),
-    )
-    return {
-        "coef_": full[..., :-1],
-        "coef_se_": full_se[..., :-1],
-        "intercept_": full[..., -1][()],
-        "intercept_se_": full_se[..., -1][()],
-        "conditional_coef_": conditional[..., :-1],
-        "conditional_coef_se_": conditional_se[..., :-1],
-        "coef_names_": list(names),
-    }

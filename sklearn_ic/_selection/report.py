@@ -61,6 +61,35 @@ def search_table(search: Any) -> ICTable:
     )
 
 
+_WEIGHTINGS = {
+    "akaike": "The weights are Akaike's.",
+    "stacking": "The weights are those of stacking, which suit prediction.",
+    "auto": "The weights suit prediction; for Akaike's, pass weights='akaike'.",
+}
+
+
+def average_table(search: Any, indices: Array, weights: Array, method: str) -> ICTable:
+    """The rows of a search's table that are an average's members, with its weights."""
+    results, whole = search.cv_results_, search_table(search)
+    order = np.argsort(results["rank"], kind="stable")
+    shares = np.bincount(indices, weights, len(order))[order]
+    rows = np.flatnonzero(shares)
+    columns = {
+        name: column[rows]
+        if isinstance(column, np.ndarray)
+        else [column[i] for i in rows]
+        for name, column in (whole.columns | {"weight": shares}).items()
+    }
+    columns["status"] = columns.pop("status")
+    notes = [
+        f"The average has {len(rows)} of the {len(order)} candidates. {_WEIGHTINGS[method]}",
+        *dependence_notes(search.holdout_unit_),
+        *_flags(results),
+        *search.remarks_,
+    ]
+    return ICTable(columns, whole.criterion, notes, whole.metrics)
+
+
 def dependence_notes(unit: str) -> Iterator[str]:
     if unit != "rows":
         held_out = "Whole groups" if unit == "groups" else "The test rows of cv"

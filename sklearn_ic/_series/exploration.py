@@ -17,13 +17,15 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from .._evaluation import Outcome, RefitHistory
+from .._fit.columns import column_names
 from .._fit.data import Data
 from .._fit.jacobian import log_jacobian
 from .._fit.losses import default_family
+from .._fit.registry import class_name
 from .._fit.target_transform import apply
+from .._inference.members import FinalFit
 from .._linalg import Array
-from .._selection.exploration import Exploration, LinearInputs, Task
-from .._selection.inputs import column_names
+from .._selection.exploration import Exploration, Task
 from .._selection.results import Verdict
 from .._subsets.ledger import Ledger
 from .._subsets.scorers import scorer_for, take_columns
@@ -36,7 +38,7 @@ from .seasons import indicators
 from .transform import fit_transforms, split_transforms
 
 
-class _FinalFit(NamedTuple):
+class _Refitted(NamedTuple):
     """An order's fit on all the rows that it allows."""
 
     #: What the user gets: `regressor`, inside the target's transform if there is one.
@@ -76,7 +78,7 @@ class LagExploration(Exploration):
         task.progress.begin(len(self.choices), self.candidates)
         self.ledger.add_new(np.array(masks, bool))
         self.outcome = self._on_scale_of_y(self.ledger.outcome)
-        self._final_fits: dict[int, _FinalFit] = {}
+        self._refits: dict[int, _Refitted] = {}
         #: Shared with the fitted search, so that it has those of an average's members.
         self.recursions: dict[Choice, Recursion] = {}
 
@@ -114,9 +116,9 @@ class LagExploration(Exploration):
         transformed.outcome = self.ledger.outcome
         return Exploration.confirms(transformed, index)
 
-    def _final_fit(self, index: int) -> _FinalFit:
-        if index in self._final_fits:
-            return self._final_fits[index]
+    def _refitted(self, index: int) -> _Refitted:
+        if index in self._refits:
+            return self._refits[index]
         choice = self.choices[index]
         data, terms = self._design(lags_of(choice))
         scorer = scorer_for(self.regressor, data, terms, self.task)
@@ -132,11 +134,11 @@ class LagExploration(Exploration):
         self.recursions[choice] = recursion_of(
             regressor, data.X, self.values, lags_of(choice)
         )
-        self._final_fits[index] = _FinalFit(model, regressor, data)
-        return self._final_fits[index]
+        self._refits[index] = _Refitted(model, regressor, data)
+        return self._refits[index]
 
     def model(self, index: int) -> Any:
-        return self._final_fit(index).model
+        return self._refitted(index).model
 
     def scored_fit(self, index: int) -> tuple[Any, Data]:
         return self.ledger.fit(index)
@@ -144,7 +146,7 @@ class LagExploration(Exploration):
     def history_of(self, indices: Array) -> tuple[RefitHistory, Array]:
         return self.ledger.history_of(indices)
 
-    def linear_inputs(self, index: int, model: Any) -> LinearInputs:
+    def offered_columns(self) -> list[str]:
         series = (
             [""]
             if self.n_series == 1
@@ -153,9 +155,16 @@ class LagExploration(Exploration):
         names = list(self.encoder.get_feature_names_out()) if self.encoder else []
         names += [f"season[{season}]" for season in range(2, self.period + 1)]
         names += [f"{name}L{lag}" for lag in self.offered for name in series]
-        columns = self.ledger.scorer.columns(self.ledger.masks[index])
-        final = self._final_fit(index)
-        return LinearInputs(final.regressor, final.data, columns, names)
+        return names
+
+    def final_fit(self, index: int) -> FinalFit:
+        final, offered = self._refitted(index), self.offered_columns()
+        return FinalFit(
+            final.regressor,
+            final.data,
+            [offered[j] for j in self.ledger.scorer.columns(self.ledger.masks[index])],
+            has_own_scaler=class_name(self.regressor) == "LinearRegression",
+        )
 
     def _explosive_root(self, index: int) -> float | None:
         """None too if the order was not refitted."""
@@ -193,7 +202,7 @@ class LagExploration(Exploration):
         }
         if not self.keeps_model:
             return fitted
-        _, regressor, data = self._final_fit(best)
+        _, regressor, data = self._refitted(best)
         recursion = self.recursions[self.choices[best]]
         if "coef" in recursion and _has_normal_errors_and_coefficients(regressor):
             residuals = self.values[-data.n_rows :] - one_step(

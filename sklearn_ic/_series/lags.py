@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_array
 
+from .._fit.columns import column_names
 from .._linalg import Array
-from .._selection.inputs import column_names, has_missing
+from .._selection.inputs import has_missing
 from ..terms import TermEncoder
 
 

@@ -8,11 +8,7 @@ from typing import Any
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
-from .._fit.data import Data
-from .._fit.fitting import fit
-from .._fit.registry import class_name, is_from_sklearn
-from ..terms import TermEncoder
-from .columns import (
+from .._fit.columns import (
     Column,
     is_frame,
     read_columns,
@@ -21,6 +17,10 @@ from .columns import (
     table_like,
     with_word_labels,
 )
+from .._fit.data import Data
+from .._fit.fitting import fit
+from .._fit.registry import class_name, is_from_sklearn
+from ..terms import TermEncoder
 from .restriction import (
     Subtable,
     is_column_transformer,

@@ -13,6 +13,7 @@ from .._fit.wrappers import innermost
 from .._selection.inputs import check_data
 from ..criteria import Criterion, ExtendedAICc, ExtendedLOO
 from ..families import Tweedie
+from ..formula import FormulaRegressor
 
 
 def subset_default(estimator: Any, data: Data) -> Criterion:
@@ -30,6 +31,7 @@ def _is_counted(model: Any, data: Data) -> bool:
     entry, settings = entry_of(model), data.settings
     return bool(
         entry.penalty
+        or isinstance(model, FormulaRegressor)
         or (entry.rule and entry.fits_probabilities(model))
         or type(model) in settings.user_rules
         or settings.df != "auto"

@@ -64,7 +64,7 @@ class Ledger:
         if self.n_kept is None:
             return fits
         # With enough columns, a search could find a fit that interpolates.
-        is_wide = self.scorer.data.X.shape[1] + 1 >= MAX_DF_PER_ROW * self.n_obs
+        is_wide = self.scorer.n_columns + 1 >= MAX_DF_PER_ROW * self.n_obs
         return replace(
             fits,
             n_offered=self.masks.shape[1] - self.n_kept,

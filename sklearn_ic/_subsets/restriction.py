@@ -13,12 +13,11 @@ from sklearn.base import clone, is_classifier
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.pipeline import Pipeline
 
+from .._fit.columns import column_names, is_frame, select
 from .._fit.data import Data
 from .._fit.pipelines import split_params
 from .._fit.registry import class_name
-from .._selection.inputs import column_names
 from ..families import Gaussian
-from .columns import is_frame, select
 
 #: The parameters of scikit-learn, LightGBM and XGBoost that list some columns,
 _SELECTIONS = ("categorical_features",)

@@ -21,6 +21,7 @@ from .._evaluation.full_fits import outcome_without_fit
 from .._evaluation.outcome import merge
 from .._evaluation.plan import Costs
 from .._evaluation.refits import Refitted
+from .._fit.columns import select
 from .._fit.data import Data
 from .._fit.describe import complete
 from .._fit.fitting import check_parameters, fit, with_weights_as_params
@@ -30,6 +31,7 @@ from .._fit.registry import class_name, declare, entry_of
 from .._fit.report import Needs, Report, basic_summary
 from .._fit.summary import FitSummary
 from .._linalg import Array
+from .._linalg.design import Design
 from .._linalg.least_squares import SubsetFits, columns_of
 from .._linalg.left_out import Split
 from .._selection.base import MAX_CANDIDATES
@@ -37,13 +39,12 @@ from .._selection.exploration import Task
 from ..families import Gaussian
 from ..rules._linear_model import describe_glm
 from ..rules._logistic import describe_logistic
-from .columns import select
 from .restriction import NO_ORIGIN, Subtable, restricted, without_columns
 
 #: With a metric or dependent rows, a subset costs several fits or scorings.
 _AFFORDABLE_ON_SPLITS = 64
 #: The statistics that least squares has from its residual sum of squares, or lacks.
-_FROM_SQUARES = {"deviance", "pearson", "negative_binomial_gain"}
+_FROM_SQUARES = {"deviance", "pearson", "overdispersion_gain"}
 #: Multiplications for some seconds of least squares.
 _AFFORDABLE_COST = 5e10
 
@@ -92,6 +93,32 @@ class PlainScorer:
         if self.needs.each_fit or self.needs.dependent:
             self.affordable = _AFFORDABLE_ON_SPLITS
 
+    @property
+    def n_columns(self) -> int:
+        """Those of all the terms together."""
+        return self.data.X.shape[1]
+
+    @property
+    def can_share_work(self) -> bool:
+        """Whether a way that fits no estimator could give all that is asked for."""
+        request, settings = self.task.request, self.data.settings
+        return bool(
+            request.share_work
+            and not request.scorers
+            and can_replay_full_fit(self.estimator, request)
+            and (settings.df, settings.family) == ("auto", "auto")
+            and type(self.estimator) not in settings.user_rules
+            and self.data.params.keys() <= {"sample_weight"}
+        )
+
+    @property
+    def needs_rows(self) -> bool:
+        """Whether least squares must give more than its residual sum of squares."""
+        needs = self.needs
+        return bool(
+            needs.holdout or needs.each_fit or set(needs.statistics) - _FROM_SQUARES
+        )
+
     def columns(self, mask: Array) -> Array:
         return columns_of(self.terms, mask)
 
@@ -135,10 +162,13 @@ class PlainScorer:
         """Score subsets; `centre` is one that all are a single step from."""
         outcome = self.evaluation(masks, self.needs).fit_all(self.task.progress)
         outcome.models = {
-            index: model[1:] if self.is_pipeline else model[-1]
-            for index, model in outcome.models.items()
+            i: self._as_fitted_alone(m) for i, m in outcome.models.items()
         }
         return outcome
+
+    def _as_fitted_alone(self, model: Any) -> Any:
+        """A model of `evaluation`, without the step that selects its columns."""
+        return model[1:] if self.is_pipeline else model[-1]
 
 
 class RestrictingScorer(PlainScorer):
@@ -188,22 +218,24 @@ class LeastSquaresScorer(PlainScorer):
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self.target, intercept = (
-            self.data.target(self.estimator),
-            self.estimator.fit_intercept,
-        )
-        centred = self.target.y - self.target.mean * intercept
-        self.fits = SubsetFits(self.data.design(intercept), centred, self.terms)
+        self.target = self.data.target(self.estimator)
+        design, y = self._regression()
+        self.intercept = design.intercept
+        centred = y - design.intercept * (self.target.weights @ y / design.total)
+        self.fits = SubsetFits(design, centred, self.terms)
         is_few = 2 ** len(self.terms) <= self.affordable
         if is_few and self.fits.exhaustive_cost() > _AFFORDABLE_COST:  # wide factors
             self.affordable = PlainScorer.affordable
+
+    def _regression(self) -> tuple[Design, Array]:
+        return self.data.design(self.estimator.fit_intercept), self.target.y
 
     def summarise(self, squares: Array, rank: Array) -> FitSummary:
         target, deviance = self.target, np.einsum("ijj->i", squares)
         profile = Gaussian.from_squares(
             target, deviance if target.y.ndim == 1 else squares
         )
-        mean_df = (rank + float(self.estimator.fit_intercept)) * target.n_outputs
+        mean_df = (rank + float(self.intercept)) * target.n_outputs
         summary = basic_summary(profile, mean_df, Gaussian(), target, capacity=0.0)
         statistics = {"deviance": deviance, "pearson": deviance}
         return replace(summary, statistics=statistics, holdout_method="exact")
@@ -285,26 +317,15 @@ def scorer_for(
         check_parameters(estimator)
     if is_least_squares and cuts_rank_early(estimator) and _is_ill_conditioned(data):
         estimator = clone(estimator).set_params(tol=1e-12)
-    arguments, settings = (estimator, data, terms, task), data.settings
+    arguments = estimator, data, terms, task
     plain = PlainScorer(*arguments)
+    can_share_work = plain.can_share_work and not getattr(estimator, "positive", False)
     takes_scaler = is_least_squares and set(data.params) <= {"sample_weight"}
     if takes_scaler and _has_unlike_units(data.X):
         plain = PlainScorer(*_behind_scaler(estimator, data), terms, task)
-    if (
-        not task.request.share_work
-        or task.request.scorers
-        or not can_replay_full_fit(estimator, task.request)
-        or (settings.df, settings.family) != ("auto", "auto")
-        or type(estimator) in settings.user_rules
-        or data.params.keys() - {"sample_weight"}
-        or getattr(estimator, "positive", False)
-    ):
+    if not can_share_work:
         return plain
-    needs = plain.needs
-    needs_rows = (
-        needs.holdout or needs.each_fit or set(needs.statistics) - _FROM_SQUARES
-    )
-    if is_least_squares and not needs_rows:
+    if is_least_squares and not plain.needs_rows:
         return LeastSquaresScorer(*arguments)
     # A low max_iter stops the estimator short of the optimum, perhaps on purpose.
     if link and link(estimator) != "identity" and estimator.max_iter >= 100:

@@ -108,7 +108,7 @@ def explore(strategy: str, ledger: Ledger, space: Space) -> Course:
 
 def _fits_all_terms(ledger: Ledger) -> bool:
     """Whether the rows suffice to fit all the terms at once."""
-    return ledger.scorer.data.X.shape[1] + 2 < ledger.n_obs
+    return ledger.scorer.n_columns + 2 < ledger.n_obs
 
 
 def _greedy(strategy: str, ledger: Ledger, space: Space) -> dict[str, list[int]]:
@@ -194,7 +194,7 @@ def _boundable_criterion(ledger: Ledger) -> Criterion | None:
     suits = (
         isinstance(scorer, LeastSquaresScorer)
         and scorer.target.n_outputs == 1
-        and scorer.data.X.shape[1] <= _MAX_BOUNDED_COLUMNS
+        and scorer.n_columns <= _MAX_BOUNDED_COLUMNS
     )
     return criterion if suits and type(criterion) in _BOUNDABLE else None
 
@@ -205,7 +205,7 @@ def _tree(
     """Read the penalty off the criterion itself, at one fixed RSS."""
     scorer = ledger.scorer
     assert isinstance(scorer, LeastSquaresScorer)
-    shape = (scorer.data.X.shape[1] + 1, len(space.kept) + 1)
+    shape = (scorer.n_columns + 1, len(space.kept) + 1)
     rank, n_terms = np.indices(shape).reshape(2, -1)
     n, total = scorer.target.n_obs, scorer.target.n_obs * scorer.target.spread
     fits = stack(

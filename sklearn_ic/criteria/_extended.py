@@ -96,11 +96,11 @@ class ExtendedAICc(Formula):
     design_effect: float = 1.0
     name = "extended_aicc"
     prices_search = True
-    needs = ("pearson", "negative_binomial_gain")
+    needs = ("pearson", "overdispersion_gain")
     most_fill = MAX_DF_PER_ROW
 
     def __call__(self, fit: FitSummary) -> Column:
-        search, gain = _search_term(fit), fit.statistic("negative_binomial_gain")
+        search, gain = _search_term(fit), fit.statistic("overdispersion_gain")
         # A contingency table has few rows, but each can hold thousands of counts.
         has_ceiling = ~np.isnan(gain) & (fit.n_offered + 1 < MAX_DF_PER_ROW * fit.n_obs)
 
@@ -118,7 +118,7 @@ class ExtendedAICc(Formula):
         shared = (
             {} if self.design_effect == 1 else {"design_effect": self.design_effect}
         )
-        if not np.isnan(fits.statistic("negative_binomial_gain")).all():
+        if not np.isnan(fits.statistic("overdispersion_gain")).all():
             best = np.lexsort((self(fits), tiers(fits, self.most_fill)))[0]
             shared["c_hat"] = max(float(per_residual_df(fits, "pearson")[best]), 1.0)
         return shared

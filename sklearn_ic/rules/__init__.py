@@ -15,6 +15,7 @@ from . import (  # noqa: F401  (importing a module registers its rules)
     _discriminant_analysis,
     _dummy,
     _ensemble,
+    _formula,
     _gaussian_process,
     _isotonic,
     _kernel_density,

@@ -27,6 +27,7 @@ from .._fit.description import Description
 from .._fit.glm import Coefficients
 from .._fit.leverage import MAX_EXACT_LEVERAGE, MAX_ONE_STEP_LEVERAGE, checked_leverage
 from .._fit.registry import Penalty, always, class_name, declare, rule_for
+from .._fit.separation import is_separated
 from .._fit.status import SEPARATED
 from .._likelihood.calibration import fit_slope, normalised, score_columns, softmax
 from .._likelihood.target import Target
@@ -344,21 +345,8 @@ declare("LogisticRegression", link=always("logit"))
 
 
 def _is_separated(model: Any, data: Data, p: Array) -> bool:
-    """Whether every row is on its own side, or some direction rests on sure rows only."""
-    target, used = data.target(model), data.weights > 0
-    observed = np.einsum("ij,ij->i", target.y, p)[used]
-    if np.all(observed > 0.5):
-        return True
-    doubtful = np.ones(data.n_rows)
-    doubtful[used] = observed < 1 - 2e-3
-    if doubtful.all():
-        return False
-    designs = (
-        Design(data.matrix, data.weights * rows, model.fit_intercept)
-        for rows in (doubtful, 1.0)
-    )
-    partial_rank, rank = (linear_hat(design, 0.0).df for design in designs)
-    return partial_rank < rank
+    observed = np.einsum("ij,ij->i", data.target(model).y, p)
+    return is_separated(data.matrix, data.weights, model.fit_intercept, observed, 2e-3)
 
 
 def _through_link(model: Any, data: Data, loss: Loss) -> Description:

@@ -21,6 +21,7 @@ from ..._fit.glm import GLM, Coefficients, as_glm
 from ..._fit.newton import Multinomial, Newton
 from ..._fit.report import Needs
 from ..._fit.status import OK
+from ...families import Gaussian
 from ...rules._linear_model import describe_glm, penalty_of
 from ...rules._logistic import class_weights, describe_logistic, has_multinomial_hat
 from .protocol import Declined, Described, Job, Path, declining_on, serve
@@ -46,7 +47,9 @@ def _loss(model: Any, data: Data) -> GLM | Multinomial:
     glm = as_glm(model, data)
     if glm is None or glm.family is None:
         raise Declined
-    if glm.link == "identity" and glm.family.positive:  # a step could leave its domain
+    if (
+        glm.link == "identity" and glm.family != Gaussian()
+    ):  # a step could leave its domain
         raise Declined
     return glm
 

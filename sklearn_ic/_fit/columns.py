@@ -15,7 +15,6 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from .._linalg import Array
-from .._selection.inputs import column_names, is_missing
 
 #: The coded design is dense, at eight bytes a cell.
 MAX_CELLS = 500_000_000
@@ -27,6 +26,30 @@ _TIMES = (date, time, timedelta, np.datetime64, np.timedelta64)
 
 class ColumnError(ValueError, TypeError):
     """A column holds neither numbers nor levels. scikit-learn expects a TypeError."""
+
+
+def is_missing(values: Array) -> Array:
+    """Mark each NaN, NaT, None and pandas.NA."""
+    if values.dtype.kind in "fmM":
+        return np.isnan(values)
+    if values.dtype != object:
+        return np.zeros(values.shape, bool)
+    marks = (
+        v is None
+        or type(v).__name__ == "NAType"
+        or (v != v) is True
+        or (v != v) is np.True_
+        for v in values.flat
+    )
+    return np.fromiter(marks, bool, values.size).reshape(values.shape)
+
+
+def column_names(X: Any) -> list[Any]:
+    return (
+        list(X.columns)
+        if hasattr(X, "columns")
+        else [f"x{j}" for j in range(np.shape(X)[1])]
+    )
 
 
 def check_size(n_rows: int, n_columns: int) -> None:

@@ -1,106 +1,19 @@
-"""Likelihood families. Pass one, or its name, as `family`.
-
-In the formulas y is the target and mu the prediction, both of shape (n,) or
-(n, outputs), and phi is the dispersion. A row with precision weight w has the
-dispersion ``phi / w``.
-"""
+"""Families with a density and a dispersion. The Poisson is Tweedie's at power 1."""
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable
+from abc import abstractmethod
 from dataclasses import dataclass, replace
-from numbers import Real
-from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import erf, gammaln, huber, xlogy
+from scipy.special import erf, huber
 
-from ._likelihood import calibration, tweedie
-from ._likelihood.target import VARIANCE_FLOOR, Target, along_rows
-from ._linalg import Array, Column
-
-__all__ = [
-    "AsymmetricLaplace", "Bernoulli", "BestOf", "Categorical", "Family", "Gaussian",
-    "Huber", "Profile", "Target", "Tweedie", "UserFamily", "get_family",
-]  # fmt: skip
-
-DENSITY = "the density of y"
-_COUNTS = "the probability of the counts y"
-#: As in ``sklearn.metrics.log_loss``, no observed class is less probable than this.
-MIN_PROBABILITY = float(np.finfo(float).eps)
-#: The share of the predicted labels in the recalibrated deviance of `Categorical`.
-_LABEL_SHARE = 0.75
-
-
-class Profile(NamedTuple):
-    """A log-likelihood, with the dispersion that maximises it."""
-
-    log_likelihood: Column
-    dispersion: Column = 1.0
-    #: Whether the fit is exact, so that the dispersion is held at a floor.
-    at_floor: Column = False
-
-
-class Family(ABC):
-    """Base class of families: a distribution of the target about a prediction.
-
-    A subclass implements :meth:`log_likelihoods`. One with a dispersion also
-    overrides :meth:`profile` and :meth:`n_dispersions`.
-    """
-
-    #: Whether predictions must be above zero.
-    positive = False
-
-    @abstractmethod
-    def log_likelihoods(self, target: Target, mu: Array, dispersion: Column) -> Array:
-        """Return the log-likelihood of one observation of each row."""
-
-    def profile(self, target: Target, mu: Array) -> Profile:
-        """Return the total log-likelihood, maximised over any dispersion."""
-        return Profile(target.total(self.log_likelihoods(target, mu, 1.0)))
-
-    def kind(self, target: Target) -> str:
-        """Say what the likelihood is of. Only equal kinds can be compared."""
-        return DENSITY
-
-    def label(self, target: Target) -> str:
-        """Return the family's name for a table's notes."""
-        return type(self).__name__
-
-    def n_dispersions(self, target: Target) -> int:
-        """Return the number of parameters that :meth:`profile` estimates."""
-        return 0
-
-    def admits(self, mu: Array) -> bool:
-        """Tell whether all the predictions lie in the family's support."""
-        return bool(np.isfinite(mu).all() and (not self.positive or mu.min() > 0))
-
-    def variance(self, mu: Array) -> Array | None:
-        """Return the variance function V(mu), or None if mu is not a mean."""
-        return None
-
-    def deviance(self, target: Target, mu: Array) -> float | None:
-        """Return the GLM deviance, or None if the family has none."""
-        return None
-
-    def holdout_step(self, y: Array, mu: Array, leverage: Array) -> Array:
-        """Take one Newton step from the fit towards the fit without each row.
-
-        With leverages h it is ``mu - h / (1 - h) (y - mu)``, which is exact for
-        least squares. Positive means take the same step on the log scale.
-        """
-        step = along_rows(leverage / (1 - leverage), mu) * (y - mu)
-        return mu * np.exp(-np.clip(step / mu, -30, 30)) if self.positive else mu - step
-
-    def holdout_deviances(self, target: Target, mu: Array) -> Array:
-        """Return -2 times each held-out row's log-likelihood, shape (n,).
-
-        The dispersion is the one that suits the held-out rows best.
-        """
-        rows = self.log_likelihoods(target, mu, self.profile(target, mu).dispersion)
-        return -2 * rows.reshape(len(rows), -1).sum(axis=1)
+from .._likelihood import tweedie
+from .._likelihood.overdispersion import log_count_probability
+from .._likelihood.target import VARIANCE_FLOOR, Target, along_rows
+from .._linalg import Array, Column
+from ._base import COUNTS, DENSITY, Family, Profile
 
 
 class DispersionFamily(Family):
@@ -252,7 +165,7 @@ class Tweedie(ExponentialFamily):
 
     def kind(self, target: Target) -> str:
         if self.is_poisson(target):
-            return _COUNTS
+            return COUNTS
         return f"{DENSITY} with a probability at zero" if target.has_zeros else DENSITY
 
     def n_dispersions(self, target: Target) -> int:
@@ -271,8 +184,7 @@ class Tweedie(ExponentialFamily):
         if not self.is_poisson(target):
             return super().log_likelihoods(target, mu, dispersion)
         exposure = along_rows(target.precision, mu)
-        count, expected = np.round(exposure * target.y), exposure * mu
-        return xlogy(count, expected) - expected - gammaln(count + 1)
+        return log_count_probability(np.round(exposure * target.y), exposure * mu)
 
     def profile(self, target: Target, mu: Array) -> Profile:
         used = target.counts > 0
@@ -361,135 +273,3 @@ class BestOf(Family):
     def log_likelihoods(self, target: Target, mu: Array, dispersion: Column) -> Array:
         rows = (-family.holdout_deviances(target, mu) / 2 for family in self.families)
         return max(rows, key=target.total)
-
-
-@dataclass(frozen=True)
-class Bernoulli(Family):
-    """A regressor's y of 0 or 1, with ``ln f = y ln mu + (1 - y) ln(1 - mu)``."""
-
-    def kind(self, target: Target) -> str:
-        return _COUNTS
-
-    def log_likelihoods(self, target: Target, mu: Array, dispersion: Column) -> Array:
-        observed = np.maximum(np.where(target.y > 0, mu, 1 - mu), MIN_PROBABILITY)
-        return along_rows(target.precision, mu) * np.log(observed)
-
-
-@dataclass(frozen=True)
-class Categorical(Family):
-    """Class labels: ``ln f`` is the log probability of the observed class.
-
-    The parameters say how held-out rows are judged, and never change the training
-    likelihood. Under ``family="auto"`` they follow from the estimator.
-
-    Parameters
-    ----------
-    class_weights : tuple of float, optional
-        What each class's rows count for, as in the loss that the model minimised.
-    rebalance : bool, default=False
-        First fit one intercept for each class. This suits models whose classes were
-        weighted or resampled in unknown or different ways.
-    recalibrate : bool, default=False
-        For probabilities that were not fitted by likelihood. Three quarters of the
-        deviance is then that of the predicted labels, each given the probability
-        ``1 - error rate``. One quarter is that of the probabilities, shrunk towards the
-        class shares by the best amount. This is a heuristic of this package.
-    """
-
-    class_weights: tuple[float, ...] | None = None
-    rebalance: bool = False
-    recalibrate: bool = False
-
-    def kind(self, target: Target) -> str:
-        return "the probability of the labels y"
-
-    def label(self, target: Target) -> str:
-        return "categorical" + " (Bernoulli)" * (target.n_free == target.n_outputs)
-
-    def variance(self, mu: Array) -> Array:
-        return np.maximum(mu, MIN_PROBABILITY)
-
-    def deviance(self, target: Target, mu: Array) -> float:
-        return -2 * self.profile(target, mu).log_likelihood
-
-    def log_likelihoods(self, target: Target, mu: Array, dispersion: Column) -> Array:
-        return _summed_logs(calibration.of_observed_class(mu, target), target)
-
-    def weighted(self, target: Target) -> Target:
-        """Return the target with the class weights applied, at the same total weight."""
-        if self.class_weights is None:
-            return target
-        factor = target.y @ self.class_weights
-        factor /= np.average(factor, weights=target.weights) or 1.0
-        return replace(target, precision=target.precision * factor + 1e-300)
-
-    def holdout_deviances(self, target: Target, mu: Array) -> Array:
-        target = self.weighted(target)
-        if self.rebalance:
-            mu = calibration.rebalanced(mu, target)
-        if not self.recalibrate:
-            return -2 * self.log_likelihoods(target, mu, 1.0)
-        of_labels = _summed_logs(calibration.from_labels_alone(mu, target), target)
-        of_probabilities = _summed_logs(calibration.shrunk(mu, target), target)
-        return -2 * (_LABEL_SHARE * of_labels + (1 - _LABEL_SHARE) * of_probabilities)
-
-
-def _summed_logs(probabilities: Array, target: Target) -> Any:
-    logs = np.log(np.maximum(probabilities, MIN_PROBABILITY))
-    return target.precision * logs.sum(axis=1)
-
-
-@dataclass(frozen=True)
-class UserFamily(Family):
-    """A likelihood given as a function, with no dispersion to estimate.
-
-    Parameters
-    ----------
-    function : callable
-        ``function(y, mu)`` returns each row's log-likelihood.
-    """
-
-    function: Callable[[Array, Array], Any]
-
-    def kind(self, target: Target) -> str:
-        return "the given family's likelihood of y"
-
-    def label(self, target: Target) -> str:
-        return "the given function"
-
-    def log_likelihoods(self, target: Target, mu: Array, dispersion: Column) -> Array:
-        rows = np.asarray(self.function(target.y, mu), dtype=float)
-        if rows.shape[:1] != target.counts.shape:
-            raise ValueError("A callable family must return one log-likelihood a row.")
-        return along_rows(target.precision, rows) * rows
-
-
-_NAMED: dict[str, Family] = {
-    "gaussian": Gaussian(),
-    "normal": Gaussian(),
-    "poisson": Tweedie(1),
-    "gamma": Tweedie(2),
-    "inverse_gaussian": Tweedie(3),
-    "laplace": AsymmetricLaplace(),
-    "huber": Huber(),
-    "categorical": Categorical(),
-    "binomial": Categorical(),
-    "bernoulli": Categorical(),
-    "multinomial": Categorical(),
-}
-
-
-def get_family(family: Any) -> Family:
-    """Resolve a name, a Tweedie power or a function to a family."""
-    if isinstance(family, Family):
-        return family
-    if isinstance(family, str) and family.lower() in _NAMED:
-        return _NAMED[family.lower()]
-    if isinstance(family, Real) and (family == 0 or float(family) >= 1):
-        return Tweedie(float(family)) if family else Gaussian()
-    if callable(family):
-        return UserFamily(family)
-    raise ValueError(
-        f"family must be 'auto', one of {sorted(_NAMED)}, a Family, a Tweedie power of "
-        f"0 or at least 1, or a callable (y, prediction); got {family!r}."
-    )

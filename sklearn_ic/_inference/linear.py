@@ -1,0 +1,229 @@
+"""A fitted model that is linear in its columns, behind any pipeline or target transform."""
+
+from __future__ import annotations
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import is_classifier
+from sklearn.utils.validation import validate_data
+
+from .._fit.data import Data
+from .._fit.fitting import guarded
+from .._fit.glm import Coefficients, is_penalised
+from .._fit.losses import default_family
+from .._fit.pipelines import fitted_steps, is_plain_pipeline, is_sampler
+from .._fit.registry import class_name, entry_of
+from .._fit.target_transform import apply
+from .._fit.wrappers import is_active
+from .._linalg import Array, Column, Matrix
+from ..families import Family
+from .uncertainty import Uncertainty
+from .variances import MAX_COVARIANCE, glm_uncertainty
+
+
+class Predictor(NamedTuple):
+    """The linear predictor of some rows. The mean of y is ``factor * g^-1(eta)``."""
+
+    eta: Array
+    variance: Array
+    factor: Column = 1.0
+    theta: float = np.inf
+    zero_share: float = 0.0
+
+
+class Layers(NamedTuple):
+    """A fitted model, taken apart."""
+
+    #: The transformers of X and of y, from the outermost, and the last estimator.
+    steps: list[Any]
+    transformers: list[Any]
+    model: Any
+
+    @classmethod
+    def of(cls, fitted: Any) -> Layers:
+        steps, transformers = [], []
+        while True:
+            if hasattr(fitted, "steps"):
+                *earlier, fitted = (step for _, step in fitted.steps)
+                steps += [s for s in earlier if is_active(s) and not is_sampler(s)]
+            elif class_name(fitted) == "TransformedTargetRegressor":
+                transformers.append(fitted.transformer_)
+                fitted = fitted.regressor_
+            else:
+                return cls(steps, transformers, fitted)
+
+
+def _last_data(fitted: Any, data: Data) -> Data | None:
+    """What the last estimator was fitted to; None if a sampler has changed the rows."""
+    if hasattr(fitted, "steps"):
+        if not is_plain_pipeline(fitted):
+            return None
+        return _last_data(fitted[-1], fitted_steps(fitted, data)[1])
+    if class_name(fitted) == "TransformedTargetRegressor":
+        image = apply([fitted.transformer_.transform], data.values)
+        return _last_data(fitted.regressor_, data.changed(y=image))
+    return data
+
+
+class LinearModel(ABC):
+    """Arrays over coefficients have the shape (outputs, 1 + p), with the intercept first."""
+
+    #: The name of the link, or of the class if it has scores on no such scale.
+    link: str
+    has_intercept: bool
+
+    def __init__(self, fitted: Any, known: Uncertainty) -> None:
+        self.fitted, self.known = fitted, known
+        self.steps, self.transformers, self.model = Layers.of(fitted)
+
+    @property
+    def family(self) -> Family:
+        return default_family(self.model)
+
+    @property
+    @abstractmethod
+    def estimates(self) -> Array: ...
+
+    @property
+    @abstractmethod
+    def is_present(self) -> Array:
+        """False for the coefficients that the model holds at zero."""
+
+    @property
+    @abstractmethod
+    def names(self) -> list[str]:
+        """Of the p columns."""
+
+    @property
+    def keys(self) -> Sequence[Hashable]:
+        """Equal for the columns of two models that are the same."""
+        return self.names
+
+    @property
+    def outputs(self) -> list[Any]:
+        """A label for each row of the estimates, if there are several."""
+        size, classes = len(self.estimates), getattr(self.model, "classes_", ())
+        return (
+            [] if size == 1 else list(classes if len(classes) == size else range(size))
+        )
+
+    @abstractmethod
+    def columns(self, X: Any) -> Matrix:
+        """The p columns of some rows."""
+
+    @abstractmethod
+    def predictor(self, X: Any) -> Predictor:
+        """This needs the covariance."""
+
+    @abstractmethod
+    def _uncertainty(self, data: Data, c_hat: float | None) -> Uncertainty:
+        """From what the last estimator was fitted to."""
+
+    def remarks(self) -> Iterator[str]:
+        """Sentences on the model's other parameters."""
+        return iter(())
+
+    def learn(self, data: Data, c_hat: float | None, is_wanted: bool) -> None:
+        """Complete `known` from the training data.
+
+        Unless `is_wanted`, a large penalised model is spared the cost of its variances.
+        """
+        self.known["is_penalised"] = is_penalised(self.model, data)
+        is_large = np.count_nonzero(self.estimates[0, 1:]) > MAX_COVARIANCE
+        if is_large and self.known["is_penalised"] and not is_wanted:
+            return
+        if last := _last_data(self.fitted, data):
+            self.known.update(self._uncertainty(last, c_hat))
+
+    def _inputs(self, X: Any) -> Any:
+        for step in self.steps:
+            X = step.transform(guarded(step, X))
+        return X
+
+    def _variance(self, rows: Array) -> Array:
+        return np.einsum("ij,ij->i", rows @ self.known["covariance"], rows).clip(0)
+
+
+class CoefModel(LinearModel):
+    """An estimator with scikit-learn's ``coef_`` and ``intercept_``."""
+
+    def __init__(self, fitted: Any, known: Uncertainty) -> None:
+        super().__init__(fitted, known)
+        model, link = self.model, entry_of(self.model).link
+        is_on_y = not (is_classifier(model) or self.family.positive)
+        self.link = (
+            link(model) if link else "identity" if is_on_y else class_name(model)
+        )
+        self.has_intercept = bool(getattr(model, "fit_intercept", True))
+
+    @cached_property
+    def _is_empty(self) -> bool:
+        """An empty subset's model is fitted to one column of zeros."""
+        has_no_terms = any(getattr(step, "terms_", None) == {} for step in self.steps)
+        return has_no_terms or self.known.get("input_names") == []
+
+    @cached_property
+    def estimates(self) -> Array:
+        coef, intercept = Coefficients.of(self.model)
+        coef = np.atleast_2d(coef)
+        if hasattr(self.model, "x_weights_"):  # PLS's intercept_ is for centred columns
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "X does not have valid feature names")
+                intercept = self.model.predict(np.zeros((1, coef.shape[1])))
+        intercepts = np.broadcast_to(np.ravel(intercept), len(coef))
+        return np.column_stack([intercepts, coef[:, :0] if self._is_empty else coef])
+
+    @property
+    def is_present(self) -> Array:
+        is_present = self.estimates != 0
+        is_present[:, 0] = self.has_intercept
+        return is_present
+
+    @cached_property
+    def names(self) -> list[str]:
+        if self._is_empty:
+            return []
+        names: Any = self.known.get("input_names")
+        for step in self.steps:
+            try:
+                names = step.get_feature_names_out(
+                    getattr(step, "feature_names_in_", names)
+                )
+            except (
+                AttributeError
+            ):  # the step, or a part of it, does not name its output
+                names = None
+        names = getattr(self.model, "feature_names_in_", names)
+        size = self.estimates.shape[1] - 1
+        return (
+            [f"x{j}" for j in range(size)] if names is None else list(map(str, names))
+        )
+
+    def columns(self, X: Any) -> Matrix:
+        return validate_data(
+            self.model, self._inputs(X), reset=False, accept_sparse="csr"
+        )
+
+    def predictor(self, X: Any) -> Predictor:
+        columns, fit = self.columns(X), Coefficients.of(self.model)
+        active = columns[:, self.known["columns"]]
+        active = active.toarray() if sparse.issparse(active) else active
+        rows = np.column_stack([np.ones(len(active)), active])
+        return Predictor(
+            np.ravel(columns @ fit.coef.T + fit.intercept), self._variance(rows)
+        )
+
+    def learn(self, data: Data, c_hat: float | None, is_wanted: bool) -> None:
+        if entry_of(self.model).link:
+            super().learn(data, c_hat, is_wanted)
+        else:  # there is no formula, so the earlier steps need not transform the rows
+            self.known["is_penalised"] = is_penalised(self.model, data)
+
+    def _uncertainty(self, data: Data, c_hat: float | None) -> Uncertainty:
+        return glm_uncertainty(self.model, data, c_hat)
