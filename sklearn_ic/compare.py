@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from ._fit.data import Data, Settings
-from ._fit.describe import is_predictor
 from ._fit.resampling import Resampling
 from ._selection.cv import read_cv
 from ._selection.fitted import FittedModels
@@ -17,13 +16,14 @@ from ._selection.report import basis_notes, dependence_notes, ranked_table
 from ._selection.results import judge
 from ._selection.routing import weights_for_scorers
 from ._selection.scoring import Scoring
+from ._selection.stated import StatedModels, lacks_refits
 from .exceptions import NotComparableError
 from .table import ICTable
 
 
 def compare_models(
     models: Mapping[str, Any],
-    X: Any,
+    X: Any = None,
     y: Any = None,
     *,
     scoring: Any = "auto",
@@ -40,25 +40,32 @@ def compare_models(
 
     Each model's weight is ``exp(-delta / 2)``, scaled to sum to one.
 
+    The models may be scikit-learn estimators, statsmodels results, and objects of any
+    class that has a rule from :func:`register`. One that states its own likelihood, as
+    a statsmodels result does, has no held-out rows. With such a model among them,
+    ``scoring="auto"`` is AICc, and metrics, `cv` and `groups` are refused.
+
     Parameters
     ----------
     models : dict
-        Fitted estimators by name. All must have been fitted on these rows.
-    X, y : array-like
+        Fitted models by name. All must have been fitted on the same rows.
+    X, y : array-like, optional
         The training rows. A model that was fitted on some columns of a data frame
-        is given just those columns.
+        is given just those columns. A statsmodels result needs neither, and is
+        checked against any that is given.
     scoring : str, Criterion, callable, list or dict, default="auto"
         As for :class:`ICSearchCV`. Of several, the first decides.
     cv, groups, return_train_score : optional
         As for :class:`ICSearchCV` and its ``fit``. Where no closed form gives held-out
         predictions, copies of the models are refitted.
     sample_weight : array-like, optional
-        The weights that the models were fitted with.
+        The weights that the estimators were fitted with. A statsmodels result holds
+        its own.
     fit_params : dict, optional
         Under a model's name, any further arguments that its ``fit`` was given, such as
         an offset: ``{"xgb": {"base_margin": offset}}``.
     family, df, weight_type : default="auto"
-        As for :class:`ICSearchCV`.
+        As for :class:`ICSearchCV`. A statsmodels result refuses `family`.
 
     Returns
     -------
@@ -68,7 +75,10 @@ def compare_models(
     ------
     NotComparableError
         If the likelihoods are of different things, or a model shows that it was
-        fitted on other rows or another target.
+        fitted on other rows or another target. Also for other differencing, for REML
+        fits with different fixed effects, and for REML against maximum likelihood.
+    UnsupportedEstimatorError
+        If a model has no likelihood, or no known number of parameters.
 
     References
     ----------
@@ -82,37 +92,37 @@ def compare_models(
         raise ValueError(
             f"fit_params is keyed by the models' names, and {min(unknown)!r} is not one."
         )
-    read = Scoring.read(scoring, False, has_cv=cv is not None or groups is not None)
+    has_cv = cv is not None or groups is not None
+    read = Scoring.read(scoring, False, has_cv)
     # The whole of X decides how weights are read, so that all models read them alike.
     whole = Data(X, y, {}, Settings(family, df, weight_type), sample_weight)
-    first = next(iter(models.values()))
-    scheme = read_cv(cv, {"groups": groups}, first, whole, read)
-    resampling = Resampling(scheme, first, whole)
-    read = read.with_default(None, resampling.is_exchangeable)
-    params = weights_for_scorers(read, {"sample_weight": sample_weight}, first)
-    request = read.request(resampling, params, return_train_score, raise_errors=True)
+    names, given = list(models), list(models.values())
     data = [
         whole.changed(X=_own_columns(name, model, X)) for name, model in models.items()
     ]
     for position, name in enumerate(models):
         if fit_params and name in fit_params:
             data[position] = data[position].changed(params=fit_params[name])
-    fitted = FittedModels(list(models.values()), data, read, request, list(models))
-    fitted.check_rows()
-    density_columns = {
-        frozenset(getattr(given.X, "columns", ()))
-        for model, given in zip(fitted.models, data, strict=True)
-        if not is_predictor(model, given)
-    }
-    if len(density_columns) > 1:
-        raise NotComparableError("The models are densities of different columns of X.")
-    outcome = fitted.outcome()
-    verdict = judge(outcome, read, fitted.request)
-    check_metrics(outcome, verdict.key)
-    warn_of_training_fit(read, request, lambda: (fitted.models[0], data[0]))
-    remarks = list(dependence_notes(scheme.unit))
+    if lacks_refits(given, whole):
+        stated = StatedModels(given, data, read, names, has_cv or return_train_score)
+        outcome, remarks = stated.outcome(), []
+        verdict = judge(outcome, stated.scoring, stated.request)
+    else:
+        scheme = read_cv(cv, {"groups": groups}, given[0], whole, read)
+        resampling = Resampling(scheme, given[0], whole)
+        read = read.with_default(None, resampling.is_exchangeable)
+        params = weights_for_scorers(read, {"sample_weight": sample_weight}, given[0])
+        request = read.request(
+            resampling, params, return_train_score, raise_errors=True
+        )
+        fitted = FittedModels(given, data, read, request, names)
+        fitted.check_rows()
+        outcome, remarks = fitted.outcome(), list(dependence_notes(scheme.unit))
+        verdict = judge(outcome, read, fitted.request)
+        check_metrics(outcome, verdict.key)
+        warn_of_training_fit(read, request, lambda: (fitted.models[0], data[0]))
     return ranked_table(
-        {"model": list(models)},
+        {"model": names},
         verdict.results,
         verdict.name,
         verdict.winners,

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ._evaluation import Outcome
 from ._fit.common_loss import race_families
 from ._fit.data import Data, Settings
 from ._fit.resampling import Resampling
@@ -18,6 +19,7 @@ from ._selection.entries import entry_name, read_one
 from ._selection.exploration import Exploration
 from ._selection.fitted import FittedModels, unwrapped
 from ._selection.scoring import Scoring
+from ._selection.stated import StatedModels, lacks_refits
 from .criteria import CLASSICAL, Criterion
 from .criteria._relative import check_can_score_one_model
 
@@ -55,7 +57,7 @@ class InformationCriteria:
 
 def information_criteria(
     fitted: Any,
-    X: Any,
+    X: Any = None,
     y: Any = None,
     *,
     sample_weight: Any = None,
@@ -73,16 +75,19 @@ def information_criteria(
 
     Parameters
     ----------
-    fitted : estimator
-        A fitted estimator or pipeline. It is not changed.
-    X, y : array-like
-        The rows that it was fitted on. Leave out `y` for a density.
+    fitted : object
+        A fitted estimator or pipeline, a statsmodels result, or an object whose class
+        has a rule from :func:`register`. It is not changed.
+    X, y : array-like, optional
+        The rows that it was fitted on. Leave out `y` for a density. A statsmodels
+        result needs neither, and is checked against any that is given.
     sample_weight : array-like, optional
         The weights that its last step was fitted with.
     fit_params : dict, optional
         Any further arguments that its ``fit`` was given, such as an offset.
     family, df, weight_type : default="auto"
-        As for :class:`ICSearchCV`.
+        As for :class:`ICSearchCV`. Of the arguments after `y`, a statsmodels result
+        takes only `df`, as a number or a callable.
 
     Returns
     -------
@@ -102,7 +107,8 @@ def information_criteria(
     data = Data(
         X, y, fit_params or {}, Settings(family, df, weight_type), sample_weight
     )
-    fits = FittedModels([fitted], [data], Scoring.read("aic", True)).outcome().fits
+    models = StatedModels if lacks_refits([fitted], data) else FittedModels
+    fits = models([fitted], [data], Scoring.read("aic", True)).outcome().fits
     fit, ((status,), (reason,)) = take(fits, 0), statuses(fits, MAX_DF_PER_ROW)
     numbers = fit.log_likelihood, fit.df, fit.n_obs, *(c(fit) for c in CLASSICAL)
     log_likelihood, df, n_obs, aic, aicc, bic, hqic = map(float, numbers)
@@ -167,7 +173,11 @@ class ICScorer:
             )
         settings = Settings(self.family, self.df, self.weight_type, self.random_state)
         data = Data(X, y, fit_params or {}, settings, sample_weight)
-        model = unwrapped(estimator)
+        model, scoring = unwrapped(estimator), Scoring.read(self.criterion, True)
+        if lacks_refits([model], data):
+            has_cv = self.cv is not None or groups is not None
+            stated = StatedModels([model], [data], scoring, asks_for_splits=has_cv)
+            return _score(stated.scoring, stated.outcome())
         terms = getattr(getattr(model, "named_steps", {}).get("terms"), "terms_", None)
         size: dict[str, Any] = {}
         if self.offered_terms is not None and terms is not None:
@@ -175,17 +185,18 @@ class ICScorer:
             model, data = model[-1], data.changed(X=model[:-1].transform(X))
             size["n_offered"] = np.array([len(self.offered_terms)])
             size["n_chosen"] = np.array([len(terms.keys() & self.offered_terms)])
-        scoring = Scoring.read(self.criterion, True)
         scheme = read_cv(self.cv, {"groups": groups}, model, data, scoring)
         resampling = Resampling(scheme, model, data)
         scoring = scoring.with_default(None, resampling.is_exchangeable)
         request = scoring.request(resampling, {}, False, raise_errors=True)
         outcome = FittedModels([model], [data], scoring, request).outcome(self.n_refits)
         outcome.fits = replace(outcome.fits, **size)
-        _, ranking = scoring.rank(outcome)["score"]
-        return (
-            -float(ranking.values[0]) if ranking.tier[0] == Tier.ELIGIBLE else -np.inf
-        )
+        return _score(scoring, outcome)
+
+
+def _score(scoring: Scoring, outcome: Outcome) -> float:
+    _, ranking = scoring.rank(outcome)["score"]
+    return -float(ranking.values[0]) if ranking.tier[0] == Tier.ELIGIBLE else -np.inf
 
 
 def scorer_of_search(

@@ -82,13 +82,29 @@ def describe(model: Any, data: Data) -> Description:
     return with_users_df(described, model, data)
 
 
-def _as_description(density: Density, model: Any, data: Data) -> Description:
+def refuse_family(model: Any, data: Data) -> None:
     if data.settings.family != "auto":
         raise UnsupportedEstimatorError(
             f"family={data.settings.family!r} is a distribution of y, but "
             f"{type(model).__name__} is a density of X and has its own. Leave family out."
         )
-    rows, holdout = density.log_density, density.holdout
+
+
+def check_total(density: Density) -> None:
+    if density.n_obs is None:
+        return
+    if density.log_likelihood is None or density.log_density is not None:
+        raise ValueError("A Density's n_obs goes with log_likelihood, not log_density.")
+    if not 0 < density.n_obs < np.inf:
+        raise ValueError(f"A Density's n_obs must be above 0; got {density.n_obs!r}.")
+
+
+def _as_description(density: Density, model: Any, data: Data) -> Description:
+    refuse_family(model, data)
+    check_total(density)
+    rows, holdout, target = density.log_density, density.holdout, data.rows
+    if density.n_obs is not None:
+        target = replace(target, counts=target.counts * density.n_obs / target.n_obs)
     if rows is None and density.log_likelihood is None:
         rows = model.score_samples(data.X)
     if rows is None and density.df is None:
@@ -106,7 +122,7 @@ def _as_description(density: Density, model: Any, data: Data) -> Description:
         statistics=density.statistics,
         holdout_method=density.holdout_method,
         log_likelihood=density.log_likelihood,
-        target=data.rows,
+        target=target,
     )
 
 

@@ -113,6 +113,9 @@ class Density:
     log_likelihood : float
         The total that the model states itself, for rows that are not independent.
         `log_density` may then be left out.
+    n_obs : float
+        n, to go with `log_likelihood`. By default the rows of X are counted. A model
+        whose rule states it can be scored without X.
     """
 
     log_density: Array | None = None
@@ -122,3 +125,4 @@ class Density:
     statistics: Mapping[str, Callable[[], float]] = field(default_factory=dict)
     holdout_method: str = "exact"
     log_likelihood: float | None = None
+    n_obs: float | None = None

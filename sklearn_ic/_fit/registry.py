@@ -149,6 +149,11 @@ def register(*estimator_classes: type) -> Callable[[_R], _R]:
     predictions as a number (any dispersion is added for it), a
     :class:`~sklearn_ic.rules.Description`, or a :class:`~sklearn_ic.rules.Density`.
 
+    The class need not be an estimator. For :func:`information_criteria` and
+    :func:`compare_models`, any object can state its own fit, as
+    ``Density(log_likelihood=, df=, n_obs=)``. X and y are then optional, and
+    ``data.X`` is None without them.
+
     Parameters
     ----------
     *estimator_classes : type

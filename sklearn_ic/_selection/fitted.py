@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -15,6 +16,7 @@ from .._evaluation.outcome import merge
 from .._evaluation.plan import Costs
 from .._evaluation.refits import Refitted
 from .._fit.data import Data
+from .._fit.describe import is_predictor
 from .._fit.fitting import with_weights_as_params
 from .._fit.provenance import (
     fitted_copy,
@@ -24,8 +26,10 @@ from .._fit.provenance import (
     own_log_likelihood,
 )
 from .._fit.resampling import CVScheme, Resampling
+from .._fit.summary import FitSummary
 from .._linalg.left_out import Split
 from ..exceptions import NotComparableError
+from ..families import _COUNTS
 from .holdouts import completed
 from .inputs import check_data
 from .scoring import Scoring
@@ -40,6 +44,23 @@ def unwrapped(model: Any) -> Any:
     )
 
 
+def names_of(models: Sequence[Any], names: Sequence[str]) -> list[str]:
+    """What messages call each model."""
+    return [*map(repr, names)] or [type(model).__name__ for model in models]
+
+
+def with_labels_as_counts(fits: FitSummary) -> FitSummary:
+    """The probability of a label is that of the count which codes it."""
+    if _COUNTS not in fits.kind:
+        return fits
+    return replace(fits, kind=np.where(fits.is_classifier, _COUNTS, fits.kind))
+
+
+def check_density_columns(of_densities: Sequence[Data]) -> None:
+    if len({frozenset(getattr(data.X, "columns", ())) for data in of_densities}) > 1:
+        raise NotComparableError("The models are densities of different columns of X.")
+
+
 class FittedModels:
     """Fitted models, each with its own columns of the same rows."""
 
@@ -52,7 +73,7 @@ class FittedModels:
         names: Sequence[str] = (),
     ) -> None:
         self.models = list(map(unwrapped, models))
-        self.names = [*map(repr, names)] or [type(m).__name__ for m in self.models]
+        self.names = names_of(self.models, names)
         self.data, self.scoring, self.costs = data, scoring, Costs.of(len(models))
         resampling = Resampling(
             CVScheme(seed=data[0].settings.seed), models[0], data[0]
@@ -69,6 +90,12 @@ class FittedModels:
     def outcome(self, n_refits: int = 0) -> Outcome:
         """With `n_refits`, at least that many refits take the place of any closed form."""
         outcome = merge([self._outcome_of(index) for index in range(len(self.models))])
+        # A precision multiplies a label's log probability, but is a count's exposure.
+        if (
+            self.data[0].sample_weight is None
+            or "precision" not in outcome.fits.weight_type
+        ):
+            outcome.fits = with_labels_as_counts(outcome.fits)
         history = RefitHistory(self, outcome.fits, self.request.resampling)
         if n_refits:
             outcome.fits.holdout_method[:] = "refit"
@@ -126,6 +153,8 @@ class FittedModels:
         for index, (model, data) in enumerate(zip(self.models, self.data, strict=True)):
             if sign := other_training_data(model, data):
                 raise self._refusal(index, sign)
+        pairs = zip(self.models, self.data, strict=True)
+        check_density_columns([d for model, d in pairs if not is_predictor(model, d)])
 
     def refit(self, jobs: Sequence[tuple[Split, Sequence[int]]]) -> list[Refitted]:
         results: list[Refitted] = [{} for _ in jobs]

@@ -27,6 +27,7 @@ from . import (  # noqa: F401  (importing a module registers its rules)
     _naive_bayes,
     _neighbors,
     _pipeline,
+    _statsmodels,
     _svm,
     _tree,
     _without_formula,
