@@ -59,8 +59,8 @@ def numbers(result):
 FROM_R = {
     "lm(mpg ~ wt + hp, mtcars)": (
         lambda: smf.ols("mpg ~ wt + hp", cars).fit(), -74.326169, 4, 32),
-    "lm(mpg ~ I(wt * 1e9) + I(hp / 1e6), mtcars)": (
-        lambda: smf.ols("mpg ~ I(wt * 1e9) + I(hp / 1e6)", cars).fit(method="qr"),
+    "lm(mpg ~ I(wt * 1e9) + I(hp / 1e9), mtcars)": (
+        lambda: smf.ols("mpg ~ I(wt * 1e9) + I(hp / 1e9)", cars).fit(method="qr"),
         -74.326169, 4, 32),
     "lm(mpg ~ wt + I(2 * wt), mtcars)": (
         lambda: smf.ols("mpg ~ wt + I(2 * wt)", cars).fit(), -80.014714, 3, 32),
