@@ -11,6 +11,8 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from pytest import approx
 from samples import dataset, reference
@@ -359,6 +361,23 @@ def test_a_comparison_refuses_a_model_of_other_data():
             compare_models(
                 plain | {"other": FormulaRegressor("wt").fit(X, y)}, CARS, MPG
             )
+
+
+def test_a_statsmodels_result_of_the_same_model_gets_the_same_row():
+    ours = FormulaRegressor("C(period)", family="binomial", trials="size").fit(
+        CBPP, CASES
+    )
+
+    def table(trials):
+        d = CBPP.assign(y=CASES, rest=trials - CASES)
+        theirs = smf.glm("y + rest ~ C(period)", d, family=sm.families.Binomial()).fit()
+        return compare_models(
+            {"ours": ours, "theirs": theirs}, CBPP, CASES, scoring="qaicc"
+        )
+
+    assert table(CBPP["size"])["delta"] == approx([0, 0], abs=1e-6)
+    with pytest.raises(NotComparableError, match="other numbers of trials"):
+        table(CBPP["size"] + 1)
 
 
 def test_a_missing_extra_is_named():

@@ -105,8 +105,12 @@ class RandomIntercept(Likelihood):
             loss, bounds=(start - 1.5, start + 1.5), options={"xatol": 1e-7}
         )
         ratio = float(np.exp(best.x)) if -best.fun > fit(0.0)[1] else 0.0
-        is_inside = bool(start < _LOG_RATIOS[-1])
-        return Optimum(eta + A @ fit(ratio)[0], is_inside, variance_ratio=ratio)
+        optimum = Optimum(eta + A @ fit(ratio)[0], variance_ratio=ratio)
+        # With no residual variance within the groups, the likelihood has no maximum.
+        is_exact = Gaussian.from_squares(self.target, self.squares(optimum)).at_floor
+        return optimum._replace(
+            is_converged=bool(start < _LOG_RATIOS[-1] and not is_exact)
+        )
 
     def covariance(self, A: Array, optimum: Optimum) -> Array:
         """That of generalised least squares at the fitted ratio, per unit of s^2."""
