@@ -18,7 +18,10 @@ import statsmodels.formula.api as smf
 
 from sklearn_ic import FormulaRegressor, ICAverage, ICSubsetSearch
 
-TERMS = ["a", "b", "c", "d", "e", "f", "g", "log(h)", "C(site)", "habitat"]
+FORMULAS = {
+    "numbers": list("abcdefghij"),
+    "factors": [*"abcdefg", "np.log(h)", "C(site)", "habitat"],
+}
 PEERS = {
     "gaussian": lambda formula, d: smf.ols(formula, d).fit(),
     "poisson": lambda formula, d: smf.glm(
@@ -39,7 +42,7 @@ TARGETS = dict(zip(PEERS, [20, 5, 5, 5, 2], strict=True))
 
 def table(family, n, seed):
     rng = np.random.default_rng(seed)
-    d = pd.DataFrame(rng.normal(size=(n, 7)), columns=list("abcdefg"))
+    d = pd.DataFrame(rng.normal(size=(n, 9)), columns=list("abcdefgij"))
     d["h"], d["site"] = rng.lognormal(size=n), rng.integers(4, size=n)
     d["habitat"] = rng.choice(["bog", "heath", "wood"], n)
     eta = 0.5 + 0.4 * d.a - 0.3 * d.b + 0.2 * np.log(d.h) + 0.3 * (d.site == 2)
@@ -54,9 +57,9 @@ def table(family, n, seed):
     return d.assign(failures=d.n - d.y)
 
 
-def loop(family, d):
+def loop(family, d, offered):
     subsets = (
-        list(compress(TERMS, mask)) for mask in product([0, 1], repeat=len(TERMS))
+        list(compress(offered, mask)) for mask in product([0, 1], repeat=len(offered))
     )
     return {
         frozenset(terms): PEERS[family](" + ".join(["y ~ 1", *terms]), d).llf
@@ -77,28 +80,28 @@ def main():
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     print(
-        "| family | statsmodels | default | AICc | AICc and average | target | shortfall |"
+        "| family | terms | statsmodels | default | AICc | AICc and average | target | shortfall |"
     )
-    print("|---|--:|--:|--:|--:|--:|--:|")
-    for family in options.families:
+    print("|---|---|--:|--:|--:|--:|--:|--:|")
+    for family, (kind, terms) in product(options.families, FORMULAS.items()):
         d = table(family, options.rows, options.seed)
         model = FormulaRegressor(
-            " + ".join(TERMS),
+            " + ".join(terms),
             family=family.removesuffix("_trials"),
             trials="n" if family.endswith("_trials") else None,
         )
         PEERS[family]("y ~ a", d), model.fit(d, d.y)  # imports are not timed
-        theirs, peer = timed(loop, family, d)
+        theirs, peer = timed(loop, family, d, terms)
         search = ICSubsetSearch(model, scoring="aicc")
         ours = [ICSubsetSearch(model), search, ICAverage(search, weights="akaike")]
         ratios = [peer / timed(one.fit, d, d.y)[1] for one in ours]
         results = search.cv_results_
         assert len(results["terms"]) == len(theirs)
-        expected = [theirs[frozenset(terms)] for terms in results["terms"]]
+        expected = [theirs[frozenset(subset)] for subset in results["terms"]]
         shortfall = np.nanmax(expected - results["log_likelihood"])
         cells = " | ".join(f"{ratio:.1f}x" for ratio in ratios)
         print(
-            f"| {family} | {peer:.1f} s | {cells} | {TARGETS[family]}x | {shortfall:.0e} |"
+            f"| {family} | {kind} | {peer:.1f} s | {cells} | {TARGETS[family]}x | {shortfall:.0e} |"
         )
 
 

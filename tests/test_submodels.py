@@ -23,7 +23,7 @@ CBPP, CASES = dataset("lme4/cbpp", "incidence")
 MODELS = [
     (CARS, MPG, FormulaRegressor("wt * hp + C(cyl)", offset="qsec")),
     (CARS, MPG, FormulaRegressor("0 + wt + {hp / 2} + I(2 * wt)")),
-    (CARS, MPG, FormulaRegressor("wt + log(hp) + I(2 * wt)", family="gamma")),
+    (CARS, MPG, FormulaRegressor("wt + log(hp) + am", family="gamma")),
     (CARS, MPG, FormulaRegressor("wt * hp", groups="carb")),
     (QUINE, DAYS, FormulaRegressor("Eth * Sex + Age", family="poisson", link="sqrt")),
     (QUINE, DAYS, FormulaRegressor("Age * Lrn", family="negative_binomial")),

@@ -106,8 +106,11 @@ class RandomIntercept(Likelihood):
         )
         ratio = float(np.exp(best.x)) if -best.fun > fit(0.0)[1] else 0.0
         optimum = Optimum(eta + A @ fit(ratio)[0], variance_ratio=ratio)
-        # With no residual variance within the groups, the likelihood has no maximum.
-        is_exact = Gaussian.from_squares(self.target, self.squares(optimum)).at_floor
+        # With no residual variance within the groups, the likelihood rises until that
+        # variance is at its floor.
+        is_exact = Gaussian.from_squares(
+            self.target, self.squares(optimum) / 2
+        ).at_floor
         return optimum._replace(
             is_converged=bool(start < _LOG_RATIOS[-1] and not is_exact)
         )
