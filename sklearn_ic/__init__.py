@@ -11,7 +11,7 @@ from .scorer import information_criteria, make_ic_scorer
 from .search import ICSearchCV, RandomizedICSearchCV
 from .subset import ICSubsetSearch
 
-__version__ = "0.5.0"
+__version__ = "0.6.0"
 
 __all__ = [
     "FormulaRegressor",

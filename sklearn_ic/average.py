@@ -173,7 +173,9 @@ class ICAverage(MetaEstimatorMixin, BaseEstimator):
         with warnings.catch_warnings():  # the search has given these fits' warnings
             warnings.simplefilter("ignore")
             members = [
-                search.best_estimator_ if i == search.best_index_ else explored.model(i)
+                search.best_estimator_
+                if i == search.best_index_
+                else explored.member(i)
                 for i in indices
             ]
         fitted = {

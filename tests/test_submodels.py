@@ -12,7 +12,7 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 
-from sklearn_ic import FormulaRegressor, ICSubsetSearch
+from sklearn_ic import FormulaRegressor, ICAverage, ICSubsetSearch
 from sklearn_ic._formula import design
 from sklearn_ic._likelihood.overdispersion import gain_over_binomial
 
@@ -67,8 +67,13 @@ def test_the_design_is_not_built_for_each_submodel(X, y, model, monkeypatch):
         return evaluate(spec, *arguments)
 
     monkeypatch.setattr(design, "_evaluated", spy)
-    ICSubsetSearch(model).fit(X, y)
+    search = ICSubsetSearch(model, scoring="aicc")
+    average = ICAverage(search, weights="akaike").fit(X, y)
     assert len(built) <= 2 + bool(model.offset)  # the whole formula, and the winner
+    for member in average.estimators_:
+        real = clone(member).fit(X, y)
+        assert (member.terms_, member.coef_names_) == (real.terms_, real.coef_names_)
+        assert_allclose(member.predict(X), real.predict(X))
 
 
 def test_factors_are_whole_and_marginality_is_kept():

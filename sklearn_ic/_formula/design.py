@@ -24,9 +24,9 @@ from .terms import Formula, inputs_of, is_intercept, label_of, parse, quoted
 class Coding(TypedDict):
     """What a fit has learnt of its columns. It is stored, so it is a plain dict."""
 
-    #: All the columns of the training table, and those that the model reads.
+    #: The columns of the training table, and those of the offset, trials and groups.
     input_names: list[str]
-    used: list[str]
+    special: list[str]
     #: formulaic's ModelSpec of the terms, and of the offset if there is one.
     terms: Any
     offset: Any
@@ -203,8 +203,8 @@ def learn_coding(model: Any, X: Any) -> tuple[Coding, Rows]:
     table = read_table(X)
     names = input_names(table)
     formula, offset = formula_of(model, names), _offset_formula(model.offset, names)
-    inputs = inputs_of(formula, names)
-    columns = _read(table, names, [*inputs, *special_columns(model, names)])
+    inputs, special = inputs_of(formula, names), special_columns(model, names)
+    columns = _read(table, names, inputs + special)
     for name in inputs:
         if columns[name].is_factor:
             columns[name].refuse_identifier()
@@ -214,7 +214,7 @@ def learn_coding(model: Any, X: Any) -> tuple[Coding, Rows]:
     )
     coding = Coding(
         input_names=names,
-        used=list(columns),
+        special=special,
         terms=spec,
         offset=offset,
         trials=_name(model, "trials", names),
@@ -234,7 +234,8 @@ def coded_rows(coding: Coding, X: Any) -> Rows:
     """Code any rows as the training rows were. A frame's columns are found by name."""
     table = read_table(X)
     names = input_names(table) if is_frame(table) else coding["input_names"]
-    columns = _read(table, names, coding["used"])
+    inputs = inputs_of(coding["terms"].formula, coding["input_names"])
+    columns = _read(table, names, inputs + coding["special"])
     design, offset = (
         None if spec is None else _evaluated(spec, columns, len(table))[0]
         for spec in (coding["terms"], coding["offset"])

@@ -10,7 +10,7 @@ from .._fit.data import Data
 from .._linalg.basis import Bases, Basis
 from .._linalg.design import Design
 from .choices import likelihood_of
-from .design import coded_rows
+from .design import Rows, coded_rows
 from .likelihood import Likelihood, Optimum
 
 
@@ -20,8 +20,9 @@ class FormulaFit(NamedTuple):
     optimum: Optimum
 
     @classmethod
-    def of(cls, model: Any, data: Data) -> FormulaFit:
-        rows = coded_rows(model.coding_, data.X)
+    def of(cls, model: Any, data: Data, rows: Rows | None = None) -> FormulaFit:
+        """`rows` are those of the data, if they are already coded."""
+        rows = rows or coded_rows(model.coding_, data.X)
         likelihood = likelihood_of(model, rows, data.target(model))
         optimum = Optimum(
             rows.design @ model.coef_ + model.intercept_,

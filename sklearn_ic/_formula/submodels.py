@@ -51,6 +51,19 @@ class Submodels:
             np.array(indices[term], int) - self.has_intercept for term in self.terms
         ]
 
+    def cut(self, coding: Coding, mask: Array, columns: Array) -> Coding:
+        """A submodel's part of the whole formula's coding, if terms `keep_their_columns`."""
+        spec, left_out, part = (
+            coding["terms"],
+            set(compress(self.terms, ~mask)),
+            coding.copy(),
+        )
+        part["terms"] = spec.subset(
+            [term for term in spec.formula if term not in left_out]
+        )
+        part["columns"] = [coding["columns"][j] for j in columns]
+        return part
+
     def keep_their_columns(self, coding: Coding) -> bool:
         """Whether each term is coded in every submodel as it is in the whole formula.
 

@@ -11,6 +11,7 @@ from scipy.linalg import block_diag
 
 from .._fit.data import Data
 from .._formula.choices import link_of
+from .._formula.design import Rows
 from .._formula.fitted import FormulaFit
 from .._formula.glm import GeneralisedLinear
 from .._formula.random_intercept import RandomIntercept
@@ -21,6 +22,9 @@ from .uncertainty import Uncertainty, dispersion_of
 
 
 class FormulaModel(LinearModel):
+    #: The training rows, if they are already coded.
+    rows: Rows | None = None
+
     def __init__(self, fitted: Any, known: Uncertainty) -> None:
         super().__init__(fitted, known)
         self.link = link_of(self.model)
@@ -73,7 +77,10 @@ class FormulaModel(LinearModel):
         )
 
     def _uncertainty(self, data: Data, c_hat: float | None) -> Uncertainty:
-        likelihood, (A, to_coefficients, _), optimum = FormulaFit.of(self.model, data)
+        likelihood, (A, to_coefficients, _), optimum = FormulaFit.of(
+            self.model, data, self.rows
+        )
+        self.rows = None  # an average has many members
         residual_df, size = likelihood.target.n_obs - A.shape[1], len(to_coefficients)
         known = Uncertainty(dispersion=1.0, uses_t=False, residual_df=residual_df)
         if isinstance(likelihood, RandomIntercept):

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from .._fit.data import Data
+from .._formula.design import Rows
 from ..formula import FormulaRegressor
 from .formula import FormulaModel
 from .linear import CoefModel, Layers, LinearModel
@@ -23,6 +24,8 @@ class FinalFit(NamedTuple):
     names: list[str] | None = None
     #: Whether any scaler in front is the search's, which the user did not ask for.
     has_own_scaler: bool = False
+    #: A formula's coded rows, where they are at hand.
+    rows: Rows | None = None
 
 
 def _kind(fitted: Any) -> type[LinearModel] | None:
@@ -54,6 +57,8 @@ def with_uncertainty(
     """`is_wanted` is as for `LinearModel.learn`."""
     known = Uncertainty() if fit.names is None else Uncertainty(input_names=fit.names)
     model = opened(fit.model, known)
+    if isinstance(model, FormulaModel):
+        model.rows = fit.rows
     model.learn(fit.data, c_hat, is_wanted)
     if fit.has_own_scaler and model.steps:
         scales = model.steps[-1].scale_

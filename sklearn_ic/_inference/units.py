@@ -34,7 +34,7 @@ class _Version(NamedTuple):
 def sampled(fit: FinalFit) -> FinalFit:
     """With only the rows on which columns are compared."""
     rows = np.unique(np.linspace(0, fit.data.n_rows - 1, _N_ROWS).astype(int))
-    return fit._replace(data=fit.data.take(rows))
+    return fit._replace(data=fit.data.take(rows), rows=None)
 
 
 def _by_name(model: LinearModel, fit: FinalFit) -> dict[Hashable, Array]:

@@ -34,15 +34,27 @@ def log_count_probability(y: Array, mean: Array, theta: float = np.inf) -> Array
     return common + _log_rising(y, theta) - (y + theta) * np.log1p(mean / theta)
 
 
-def _maximised(gain: Callable[[float], float], largest: float) -> Overdispersion:
-    # Past the upper bound, no variance is inflated by as much as a thousandth.
-    best = minimize_scalar(
-        lambda log_theta: -gain(np.exp(log_theta)),
-        bounds=(-12, np.log(largest + 1) + 7),
-    )
+def _maximised(
+    gain: Callable[[float], float], sizes: Array, inflation: float, tolerance: float
+) -> Overdispersion:
+    """Search in ``u = ln(1 + s / theta)`` for the mean size s, where the gain is near quadratic.
+
+    u is about the log of the factor on the variance, of which `inflation` is an estimate.
+    """
+    size = sizes.mean() + 1e-300
+    # Below this, no variance is inflated by as much as a thousandth.
+    least = np.log1p(size / (1000 * (sizes.max() + 1)))
+    for most in (2 * np.log(max(inflation, 1)) + 0.5, 40.0):
+        best = minimize_scalar(
+            lambda u: -gain(size / np.expm1(u)),
+            bounds=(least, most),
+            options={"xatol": tolerance},
+        )
+        if best.x < 0.99 * most:
+            break
     if best.fun >= 0:
         return Overdispersion(0.0, np.inf)
-    return Overdispersion(-best.fun, np.exp(best.x))
+    return Overdispersion(-best.fun, size / np.expm1(best.x))
 
 
 def fit_negative_binomial(y: Array, mean: Array, weights: Array) -> Overdispersion:
@@ -58,7 +70,8 @@ def fit_negative_binomial(y: Array, mean: Array, weights: Array) -> Overdispersi
         of_means = weights @ ((y + theta) * np.log1p(mean / theta))
         return frequencies @ _log_rising(values, theta) - of_means + total
 
-    return _maximised(gain, values[-1])
+    pearson = np.average((y - mean) ** 2 / mean, weights=weights)
+    return _maximised(gain, np.maximum(y, mean), pearson, 1e-6)
 
 
 def gain_over_poisson(target: Target, mu: Array) -> float:
@@ -90,4 +103,5 @@ def gain_over_binomial(y: Array, trials: Array, p: Array, weights: Array) -> flo
         inner = of_counts @ _log_rising(counts, theta * shares)
         return inner - of_sizes @ _log_rising(sizes, theta)
 
-    return _maximised(gain, sizes[-1]).gain
+    pearson = (y - trials * p) ** 2 / np.maximum(trials * p * (1 - p), 1e-15)
+    return _maximised(gain, trials, np.average(pearson, weights=weights), 0.03 / np.sqrt(weights.sum())).gain

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import betaln
 
 from .._linalg import Array, Column
 
@@ -107,6 +108,13 @@ class Target:
     def is_count(self) -> bool:
         """Whether the values, times their exposure, are whole numbers."""
         return is_whole((along_rows(self.precision, self.y) * self.y)[self.counts > 0])
+
+    @cached_property
+    def log_ways(self) -> Column:
+        """``ln C(trials, y)`` of each row."""
+        if self.trials is None:
+            return 0.0
+        return -np.log1p(self.trials) - betaln(self.y + 1, self.trials - self.y + 1)
 
     def total(self, per_row: Array) -> float:
         """Sum over observations; rows of zero weight may hold anything."""

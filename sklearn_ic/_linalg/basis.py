@@ -38,10 +38,15 @@ class Bases:
 
     def inverse_root(self, columns: Array) -> tuple[Array, Array]:
         """T for which ``T T'`` is a generalised inverse of ``X'WX``; and the aliased."""
-        is_kept = _is_independent(self.triangle[:, columns])
-        kept = columns[is_kept]
-        root = np.zeros((len(columns), len(kept)))
-        root[is_kept] = np.linalg.inv(_triangle(self.triangle[:, kept]))
+        triangle, is_kept = (
+            _triangle(self.triangle[:, columns]),
+            np.ones(len(columns), bool),
+        )
+        if np.sum(np.abs(triangle.diagonal()) > NEGLIGIBLE) < len(columns):
+            is_kept = _is_independent(triangle)
+            triangle = _triangle(triangle[:, is_kept])
+        root = np.zeros((len(columns), len(triangle.T)))
+        root[is_kept] = np.linalg.inv(triangle)
         return root * self.scales[columns, None], ~is_kept
 
     def of(self, columns: Array) -> Basis:
@@ -65,8 +70,6 @@ def _triangle(columns: Array) -> Array:
 def _is_independent(columns: Array) -> Array:
     """Mark the unit columns that add rank to those before them, as R's ``lm`` does."""
     n, p = columns.shape
-    if p <= n and np.all(np.abs(_triangle(columns).diagonal()) > NEGLIGIBLE):
-        return np.ones(p, bool)
     is_kept, axes = np.zeros(p, bool), np.empty((0, n))
     for j, rest in enumerate(columns.T):
         for _ in range(2):  # the second pass removes the round-off of the first

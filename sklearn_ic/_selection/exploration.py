@@ -80,6 +80,10 @@ class Exploration(ABC):
     def history_of(self, indices: Array) -> tuple[RefitHistory, Array]:
         """A history of refits that has these candidates, and their numbers in it."""
 
+    def member(self, index: int) -> Any:
+        """`model`, for an average."""
+        return self.model(index)
+
     def final_fit(self, index: int) -> FinalFit:
         """The fit whose coefficients are those of `model`, and its data."""
         return FinalFit(self.model(index), self.data)

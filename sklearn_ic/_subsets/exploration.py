@@ -53,6 +53,10 @@ class SubsetExploration(Exploration):
     def model(self, index: int) -> Any:
         return self.offer.model(self.masks[index], self.scored_fit(index)[0])
 
+    def member(self, index: int) -> Any:
+        self.ledger.fit(self.rows[index], is_member=True)
+        return self.model(index)
+
     def scored_fit(self, index: int) -> tuple[Any, Data]:
         return self.ledger.fit(self.rows[index])
 
@@ -64,6 +68,7 @@ class SubsetExploration(Exploration):
             *self.scored_fit(index),
             self.offer.coded_names(self.masks[index]),
             has_own_scaler=class_name(self.estimator) == "LinearRegression",
+            rows=self.ledger.scorer.coded_rows(self.masks[index]),
         )
 
     def offered_columns(self) -> list[str]:

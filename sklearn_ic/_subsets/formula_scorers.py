@@ -16,7 +16,7 @@ from .._fit.describe import complete
 from .._fit.fitting import configured
 from .._fit.report import Needs, Report
 from .._formula.choices import likelihood_of
-from .._formula.design import learn_coding
+from .._formula.design import Coding, Rows, learn_coding
 from .._formula.fitted import bases_of
 from .._formula.likelihood import Likelihood, Optimum
 from .._formula.submodels import Submodels
@@ -33,19 +33,9 @@ class FormulaScorer(PlainScorer):
 
     affordable = 1024
 
-    def __init__(
-        self,
-        submodels: Submodels,
-        parameter: str,
-        likelihood: Likelihood | None,
-        *arguments: Any,
-    ) -> None:
-        """`parameter` is the formula's name in the estimator; `likelihood` has its design."""
-        self.submodels, self.parameter, self.likelihood = (
-            submodels,
-            parameter,
-            likelihood,
-        )
+    def __init__(self, submodels: Submodels, parameter: str, *arguments: Any) -> None:
+        """`parameter` is the formula's name in the estimator."""
+        self.submodels, self.parameter = submodels, parameter
         super().__init__(*arguments)
 
     @property
@@ -72,31 +62,49 @@ class FormulaScorer(PlainScorer):
         return model
 
 
-class FormulaLeastSquaresScorer(FormulaScorer, LeastSquaresScorer):
+class _OnOneDesign(FormulaScorer):
+    """Takes each submodel's columns from the whole formula's, which `likelihood` has."""
+
+    def __init__(self, coding: Coding, likelihood: Likelihood, *arguments: Any) -> None:
+        self.coding, self.likelihood = coding, likelihood
+        super().__init__(*arguments)
+
+    def coded_rows(self, mask: Array) -> Rows:
+        rows = self.likelihood.rows
+        return rows._replace(design=rows.design[:, self.columns(mask)])
+
+    def fit_member(self, mask: Array) -> Any:
+        coding, data = (
+            self.submodels.cut(self.coding, mask, self.columns(mask)),
+            self.data,
+        )
+        return self.unfitted(mask)._fit_coded(
+            coding, self.coded_rows(mask), data.X, data.y, data.sample_weight
+        )
+
+
+class FormulaLeastSquaresScorer(_OnOneDesign, LeastSquaresScorer):
     affordable = LeastSquaresScorer.affordable
     fit = PlainScorer.fit
 
     def _regression(self) -> tuple[Design, Array]:
-        assert self.likelihood is not None
         rows, target = self.likelihood.rows, self.target
         design = Design(rows.design, target.weights, self.submodels.has_intercept)
         return design, target.y - rows.offset
 
 
-class SharedDesignScorer(FormulaScorer):
+class SharedDesignScorer(_OnOneDesign):
     """Maximises each submodel's likelihood on its columns, from the previous one's fit."""
 
     affordable, batch = 4096, 256
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        assert self.likelihood is not None
         self.bases = bases_of(self.likelihood, self.submodels.has_intercept)
         self.request = replace(self.task.request, needs=self.needs)
 
     def score(self, masks: Array, centre: Array | None = None) -> Outcome:
         likelihood, model, outcomes = self.likelihood, self.estimator, []
-        assert likelihood is not None
         optimum: Optimum | None = None
         for index, mask in enumerate(masks):
             start, A = perf_counter(), self.bases.of(self.columns(mask)).columns
@@ -127,24 +135,14 @@ def formula_scorer(
     data = task.data
     if not isinstance(estimator, FormulaRegressor):  # a wrapper may change X or y
         one_each = list(np.arange(len(submodels.names))[:, None])
-        return FormulaScorer(
-            submodels, parameter, None, estimator, data, one_each, task
-        )
+        return FormulaScorer(submodels, parameter, estimator, data, one_each, task)
     coding, rows = learn_coding(estimator, data.X)
     likelihood = likelihood_of(estimator, rows, data.target(estimator))
-    arguments = (
-        submodels,
-        parameter,
-        likelihood,
-        estimator,
-        data,
-        submodels.positions(coding),
-        task,
-    )
+    arguments = submodels, parameter, estimator, data, submodels.positions(coding), task
     plain = FormulaScorer(*arguments)
     if not (plain.can_share_work and submodels.keep_their_columns(coding)):
         return plain
     is_least_squares = (likelihood.family, likelihood.link) == (Gaussian(), "identity")
     if is_least_squares and rows.groups is None and not plain.needs_rows:
-        return FormulaLeastSquaresScorer(*arguments)
-    return SharedDesignScorer(*arguments)
+        return FormulaLeastSquaresScorer(coding, likelihood, *arguments)
+    return SharedDesignScorer(coding, likelihood, *arguments)

@@ -86,11 +86,13 @@ class Ledger:
         _, ranking = ranked[self.task.scoring.deciding(list(ranked))]
         return Ranking(*(field[:-1] for field in ranking))
 
-    def fit(self, row: int) -> tuple[Any, Data]:
+    def fit(self, row: int, is_member: bool = False) -> tuple[Any, Data]:
         """A subset's real fit, and its columns."""
         models, mask = self.outcome.models, self.masks[row]
         if row not in models:
-            models[row] = self.scorer.fit(mask)
+            models[row] = (self.scorer.fit_member if is_member else self.scorer.fit)(
+                mask
+            )
         return models[row], self.scorer.subset(mask)
 
     def history_of(self, rows: Array) -> tuple[RefitHistory, Array]:

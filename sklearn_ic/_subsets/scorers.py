@@ -30,6 +30,7 @@ from .._fit.newton import fit_glm
 from .._fit.registry import class_name, declare, entry_of
 from .._fit.report import Needs, Report, basic_summary
 from .._fit.summary import FitSummary
+from .._formula.design import Rows
 from .._linalg import Array
 from .._linalg.design import Design
 from .._linalg.least_squares import SubsetFits, columns_of
@@ -132,6 +133,14 @@ class PlainScorer:
 
     def fit(self, mask: Array) -> Any:
         return fit(self.unfitted(mask), self.subset(mask))
+
+    def fit_member(self, mask: Array) -> Any:
+        """The same fit for an average, which may share work that a winner's may not."""
+        return self.fit(mask)
+
+    def coded_rows(self, mask: Array) -> Rows | None:
+        """Those of a submodel of a formula, where they are at hand."""
+        return None
 
     def changes(self, mask: Array) -> dict[str, Any]:
         """The steps in which a subset's model differs from the estimator."""

@@ -72,7 +72,8 @@ class ExtendedAICc(Formula):
     noise columns gains, and each term past half of them costs AIC's 2.
 
     For Poisson counts it is the lower of that and the same formula with a negative
-    binomial likelihood about the fitted means, whose dispersion adds 1 to k. While
+    binomial likelihood about the fitted means, whose dispersion adds 1 to k. For
+    successes out of several trials, the beta-binomial takes that place. While
     ``p + 1 < 0.9 n``, neither penalty exceeds ``k ln n + S``, so that a log-linear model
     can use most of a contingency table's cells. The ``c_hat`` column is Pearson's
     statistic per residual degree of freedom of the best candidate, and at least 1.

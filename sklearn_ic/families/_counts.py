@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import gammaln
 
 from .._likelihood.overdispersion import fit_negative_binomial, log_count_probability
 from .._likelihood.target import Target, along_rows
@@ -49,9 +48,7 @@ class Binomial(CountFamily):
     def log_likelihoods(self, target: Target, mu: Array, dispersion: Column) -> Array:
         y, m = target.y, 1.0 if target.trials is None else target.trials
         p = np.clip(mu / np.maximum(m, 1), MIN_PROBABILITY, 1 - MIN_PROBABILITY)
-        rows = y * np.log(p) + (m - y) * np.log1p(-p)
-        if target.trials is not None:
-            rows += gammaln(m + 1) - gammaln(y + 1) - gammaln(m - y + 1)
+        rows = target.log_ways + y * np.log(p) + (m - y) * np.log1p(-p)
         return target.precision * rows
 
 
