@@ -6,13 +6,13 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_array, check_consistent_length
+from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from ._fit.columns import is_frame, read_table
+from ._fit.data import numeric_target
 from ._fit.weights import check_weights
 from ._formula.choices import likelihood_of, link_of
 from ._formula.design import Coding, Rows, coded_rows, learn_coding
@@ -127,8 +127,7 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):
         self, coding: Coding, rows: Rows, X: Any, y: Any, sample_weight: Any
     ) -> FormulaRegressor:
         validate_data(self, read_table(X), y, skip_check_array=True)
-        y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
-        y = column_or_1d(y, warn=True)
+        y = column_or_1d(numeric_target(y), warn=True)
         check_consistent_length(rows.design, y)
         weights = check_weights(1.0 if sample_weight is None else sample_weight, len(y))
         target = replace(Target.read(y, weights, "frequency"), trials=rows.trials)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from math import prod
 from numbers import Integral
 from typing import Any
@@ -15,6 +16,7 @@ from sklearn.utils import check_scalar
 from ._evaluation import Evaluation, RefitHistory
 from ._fit.data import Data
 from ._fit.fitting import configured
+from ._inference.linear import FinalFit
 from ._linalg import Array
 from ._selection.base import MAX_CANDIDATES, BaseICSearch
 from ._selection.delegation import Delegating
@@ -53,6 +55,15 @@ class _GridExploration(Exploration):
 
     def history_of(self, indices: Array) -> tuple[RefitHistory, Array]:
         return self.history, indices
+
+    @cached_property
+    def _shares_all_steps(self) -> bool:
+        return self.has_one_transform(np.arange(len(self.candidates)))
+
+    def final_fit(self, index: int) -> FinalFit:
+        # The search has then kept the one output of those steps, and its Gram matrix.
+        last = self.evaluation.last_inputs(index) if self._shares_all_steps else None
+        return FinalFit(self.model(index), self.data, last_inputs=last)
 
     def has_one_transform(self, indices: Array) -> bool:
         steps = getattr(self.evaluation.estimator, "steps", None)

@@ -195,6 +195,10 @@ def test_a_ridges_errors_are_its_sampling_errors():
     linear_map, hat = np.column_stack([fit.intercept_, fit.coef_]), fit.predict(X)
     variance = np.sum((y - hat @ y) ** 2) / (40 - hat.trace())
     assert_allclose(table["std_error"] ** 2, variance * np.sum(linear_map**2, axis=0))
+    search = ICSearchCV(Ridge(30), {})
+    average = ICAverage(search).fit(X, y)  # which takes the principal axes
+    assert_same_numbers(average.coefficients(), table)
+    assert_allclose(average.predict_interval(X), search.fit(X, y).predict_interval(X))
 
 
 def test_errors_that_do_not_exist_are_blank():

@@ -249,7 +249,8 @@ def test_a_new_group_gets_the_common_intercept():
         ({"formula": "."}, "formula=None"),
         ({"formula": "wt +"}, "Cannot read"),
         ({"formula": "I(hp^2)"}, r"power as \*\*"),
-        ({"formula": "weight"}, "weight"),
+        ({"formula": "weight"}, r"lacks the columns \['weight'\]"),
+        ({"formula": "log(weight)"}, "needs backticks"),
         ({"formula": "log(am)"}, r"'log\(am\)' is NaN or infinite in 19 of 32"),
         ({"formula": ["wt"]}, "None or text"),
         ({"family": "quasi"}, "family must be one of"),
@@ -271,6 +272,12 @@ def test_bad_arguments_are_named(arguments, message):
 
 
 def test_bad_data_are_named():
+    with pytest.raises(ValueError, match="pass y == label"):
+        FormulaRegressor("Age", family="binomial").fit(QUINE, QUINE.Sex)
+    ids = pd.DataFrame({"a": np.arange(30_000), "b": np.arange(30_000) % 200})
+    for formula in ("C(a)", "C(b):C(c)"):
+        with pytest.raises(ValueError, match="the limit is"):
+            FormulaRegressor(formula).fit(ids.assign(c=ids.a // 150), ids.a)
     with pytest.raises(ValueError, match="more successes than trials"):
         FormulaRegressor("period", family="binomial").fit(CBPP, CASES)
     with pytest.raises(ValueError, match="zeros, which the gamma"):

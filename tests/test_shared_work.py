@@ -27,6 +27,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from sklearn_ic import ICSearchCV
 from sklearn_ic._evaluation.paths import neighbours, svm
+from sklearn_ic._fit.report import Report
 
 STRENGTHS = {"C": np.logspace(1, -2, 7)}
 ALPHAS = {"alpha": np.logspace(-1.3, 0, 9)}
@@ -305,3 +306,10 @@ def test_the_race_does_not_fit_or_apply_leading_steps_again(calls):
     assert ICSearchCV(model, grid).fit(X, y).cv_results_["n_refits"].all()
     assert [n_rows for _, n_rows in fits] == [600, 600]
     assert [n_rows for _, n_rows in applied] == [600, 100] * 2
+
+
+def test_a_ridge_grid_is_summarised_at_once(monkeypatch):
+    summarised = []
+    monkeypatch.setattr(Report, "summary", lambda *_: summarised.append(1))
+    ICSearchCV(Ridge(), {"alpha": np.logspace(-2, 2, 20)}).fit(*regression())
+    assert not summarised

@@ -213,6 +213,14 @@ def test_ets(error):
     assert numbers(result) == approx((stats.norm(mu, sd).logpdf(y).sum(), 9, 40))
 
 
+def test_ets_has_the_k_of_rs_ets():
+    y, seasons = series("USAccDeaths"), {"seasonal": "add", "seasonal_periods": 12}
+    forms = [{}, {"trend": "add", "damped_trend": True}, {"trend": "add", **seasons}]
+    # R: attr(logLik(forecast::ets(USAccDeaths, ...)), "df") of ANN, AAdN and AAA
+    found = [information_criteria(ETSModel(y, **form).fit(disp=0)).df for form in forms]
+    assert found == [3, 6, 17]
+
+
 def test_ets_counts_only_what_the_data_gave():
     def df(fixed=None, **options):
         model = ETSModel(

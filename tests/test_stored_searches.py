@@ -25,6 +25,7 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeRegressor
 
 from sklearn_ic import (
+    FormulaRegressor,
     ICAverage,
     ICLagSearch,
     ICSearchCV,
@@ -34,7 +35,7 @@ from sklearn_ic import (
 from sklearn_ic.criteria import EBIC
 from sklearn_ic.families import Huber
 
-FORMAT = 4
+FORMAT = 5
 FOLDER = Path(__file__).parent / "stored"
 
 
@@ -72,6 +73,14 @@ def fitted_searches(n):
             SGDRegressor(random_state=0),
             {"loss": ["squared_error", "epsilon_insensitive"]},
         ).fit(X, y),
+        ICAverage(
+            ICSubsetSearch(
+                FormulaRegressor("poly(x0, 2) + C(x1 > 0)", family="negative_binomial")
+            )
+        ).fit(X, np.round(y**2)),
+        ICSearchCV(
+            FormulaRegressor(offset="x2", groups="x3"), {"formula": ["1", "x0"]}
+        ).fit(np.column_stack([X[:, :3], y > 3]), y),
     ]
 
 
@@ -85,6 +94,9 @@ def behaviour(search):
     inner = getattr(search, "search_", search)
     if isinstance(search, ICSearchCV):
         numbers = np.append(numbers, search.scorer_(search.best_estimator_, X, y) < 0)
+    if isinstance(getattr(inner, "estimator", None), FormulaRegressor):
+        extra = search.predict_interval(X), search.coefficients()["upper"]
+        numbers = np.concatenate([numbers, *map(np.ravel, extra)])
     if inner.metric_key_:
         return np.append(numbers, [search.score(X, y), *inner.summary()["delta_se"]])
     return np.append(numbers, inner.summary()["weight"])
@@ -144,6 +156,9 @@ def test_stored_searches_still_open_and_clone(number):
             assert (clone(search).cv, search.return_train_score) == (None, False)
             X, y = regression(30, 4)
             assert search.score(X, y) == search.best_estimator_.score(X, y)
+        if number < 5:
+            with pytest.raises(ValueError, match="Fit it again"):
+                search.coefficients()
         results = getattr(search, "search_", search).cv_results_
         assert len(results["holdout_method"]) == len(results["n_refits"]) > 1
         assert getattr(search, "search_", search).c_hat_ is None

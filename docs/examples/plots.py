@@ -10,7 +10,13 @@ from sklearn.datasets import load_diabetes
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LinearRegression, Ridge
 
-from sklearn_ic import FormulaRegressor, ICAverage, ICDisplay, ICSearchCV, ICSubsetSearch
+from sklearn_ic import (
+    FormulaRegressor,
+    ICAverage,
+    ICDisplay,
+    ICSearchCV,
+    ICSubsetSearch,
+)
 
 folder = Path(sys.argv[1])
 X, y = load_diabetes(return_X_y=True, as_frame=True)

@@ -61,6 +61,12 @@ class Evaluation:
         """Fit one candidate on all the rows. It is seeded as it was when scored."""
         return fit(configured(self.estimator, self.candidates[index]), self.data)
 
+    def last_inputs(self, index: int) -> Data | None:
+        """What a pipeline's last step gets, if its earlier steps are fitted apart from it."""
+        (unit,) = plan(self.estimator, {index: self.candidates[index]})
+        is_apart = unit.pipeline is not None and self.request.share_work
+        return self._cache.fit(unit).data if is_apart else None
+
     def fit_all(self, progress: Callable[[Outcome], None]) -> Outcome:
         """Summarise every candidate on all the rows."""
         if self.request.share_work:

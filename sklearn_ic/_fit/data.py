@@ -156,7 +156,7 @@ class Data:
     @cached_property
     def values(self) -> Array:
         """A numeric target, flat if it has one column."""
-        y = check_array(self.y, ensure_2d=False, dtype=np.float64, input_name="y")
+        y = numeric_target(self.y)
         return y[:, 0] if y.ndim == 2 and y.shape[1] == 1 else y
 
     @cached_property
@@ -264,6 +264,18 @@ class Data:
         if np.ndim(classes[0]):
             return tuple(map(np.asarray, classes))
         return (np.array([0, 1]),) * n_outputs
+
+
+def numeric_target(y: Any) -> Array:
+    try:
+        return check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+    except ValueError as error:
+        if not str(error).startswith("could not convert string"):
+            raise
+        raise ValueError(
+            f"y must hold numbers, but {error}. For a binomial model of two labels, pass "
+            "y == label."
+        ) from None
 
 
 def _length(values: Any) -> int | None:

@@ -187,7 +187,7 @@ class Report:
             name
             for name in needs.statistics
             if needs.for_default.get(name, default) == default
-        ]
+        ] + ["pearson"] * (default == "qaicc")
         return replace(
             fit,
             df=fit.df + described.extra_df,

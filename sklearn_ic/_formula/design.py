@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
+from math import prod
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
@@ -18,7 +19,7 @@ from .._fit.columns import (
 )
 from .._linalg import Array
 from ..exceptions import MissingValueError
-from .terms import Formula, inputs_of, is_intercept, label_of, parse, quoted
+from .terms import Formula, as_factors, inputs_of, is_intercept, label_of, parse, quoted
 
 
 class Coding(TypedDict):
@@ -151,7 +152,6 @@ def _evaluated(spec: Any, columns: dict[str, Column], n_rows: int) -> tuple[Arra
     def values(column: Column) -> Any:
         if not column.is_factor:
             return column.numbers()  # floats, so that a power cannot overflow
-        check_size(n_rows, len(column.levels))
         return pd.Categorical(column.values, column.levels)
 
     read = inputs_of(getattr(spec, "formula", spec), list(columns))
@@ -198,6 +198,18 @@ def _rows(
     )
 
 
+def _check_levels(formula: Formula, columns: dict[str, Column], n_rows: int) -> None:
+    """Refuse an identifier, or a design too large to build, before building it."""
+    width, names = 0, list(columns)
+    for term in formula:
+        factors = [columns[n] for n in inputs_of([term], names) if columns[n].is_factor]
+        for column in factors:
+            column.refuse_identifier()
+        factors += [columns[name] for name in as_factors(term, names)]
+        width += prod(len(column.levels) for column in set(factors))
+    check_size(n_rows, width)
+
+
 def learn_coding(model: Any, X: Any) -> tuple[Coding, Rows]:
     """Find the levels, knots and centres of a model's terms, and code these rows."""
     table = read_table(X)
@@ -205,9 +217,7 @@ def learn_coding(model: Any, X: Any) -> tuple[Coding, Rows]:
     formula, offset = formula_of(model, names), _offset_formula(model.offset, names)
     inputs, special = inputs_of(formula, names), special_columns(model, names)
     columns = _read(table, names, inputs + special)
-    for name in inputs:
-        if columns[name].is_factor:
-            columns[name].refuse_identifier()
+    _check_levels(formula, columns, len(table))
     design, spec = _evaluated(formula, columns, len(table))
     offsets, offset = (
         _evaluated(offset, columns, len(table)) if offset else (None, None)

@@ -135,10 +135,22 @@ def label_of(term: Term, text: str | None = None) -> str:
 
 
 def inputs_of(terms: Iterable[Term], names: Sequence[str]) -> list[str]:
-    """Those of the columns `names` that the terms read, in that order."""
+    """Those of the columns `names` that the terms read, then any that they lack."""
     terms = list(terms)
     nodes = _nodes(terms)
     functions = {node.func for node in nodes if isinstance(node, ast.Call)}
-    read = {*map(_looked_up, _factors(terms)), *map(_quoted_name, nodes)}
-    read |= {n.id for n in nodes if isinstance(n, ast.Name) and n not in functions}
-    return [name for name in names if name in read]
+    named = {*map(_looked_up, _factors(terms)), *map(_quoted_name, nodes)}
+    read = named | {
+        n.id for n in nodes if isinstance(n, ast.Name) and n not in functions
+    }
+    absent = sorted(name for name in named.difference(names) if name is not None)
+    return [name for name in names if name in read] + absent
+
+
+def as_factors(term: Term, names: Sequence[str]) -> list[str]:
+    """The columns that the term makes factors of, as with C(a)."""
+    calls = (n for n in _nodes([term]) if _calls(n, "C") or _calls(n, "factor"))
+    given = {
+        getattr(a, "id", None) or _quoted_name(a) for c in calls for a in c.args[:1]
+    }
+    return [name for name in names if name in given]

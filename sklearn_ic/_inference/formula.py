@@ -9,22 +9,17 @@ from typing import Any
 import numpy as np
 from scipy.linalg import block_diag
 
-from .._fit.data import Data
 from .._formula.choices import link_of
-from .._formula.design import Rows
 from .._formula.fitted import FormulaFit
 from .._formula.glm import GeneralisedLinear
 from .._formula.random_intercept import RandomIntercept
 from .._linalg import Array
 from ..families import NegativeBinomial, ZeroInflated
-from .linear import LinearModel, Predictor
+from .linear import FinalFit, LinearModel, Predictor
 from .uncertainty import Uncertainty, dispersion_of
 
 
 class FormulaModel(LinearModel):
-    #: The training rows, if they are already coded.
-    rows: Rows | None = None
-
     def __init__(self, fitted: Any, known: Uncertainty) -> None:
         super().__init__(fitted, known)
         self.link = link_of(self.model)
@@ -76,11 +71,12 @@ class FormulaModel(LinearModel):
             model.zero_share_,
         )
 
-    def _uncertainty(self, data: Data, c_hat: float | None) -> Uncertainty:
+    def _uncertainty(
+        self, fit: FinalFit, c_hat: float | None, is_member: bool
+    ) -> Uncertainty:
         likelihood, (A, to_coefficients, _), optimum = FormulaFit.of(
-            self.model, data, self.rows
+            self.model, fit.data, fit.rows
         )
-        self.rows = None  # an average has many members
         residual_df, size = likelihood.target.n_obs - A.shape[1], len(to_coefficients)
         known = Uncertainty(dispersion=1.0, uses_t=False, residual_df=residual_df)
         if isinstance(likelihood, RandomIntercept):

@@ -182,7 +182,7 @@ def _discrete_quantile(parts: Sequence[_Discrete], cdf: _Map, q: float) -> Array
     high = np.ceil(np.minimum(np.max(bounds, axis=0), 2.0**52))
     low = np.full(len(high), -1.0)
     while np.any(high - low > 1):
-        middle = np.ceil((low + high) / 2)
+        middle = np.floor((low + high + 1) / 2)
         is_below = (cdf(middle) < q) & (middle < high)
         low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
     return high

@@ -21,10 +21,25 @@ from .._fit.pipelines import fitted_steps, is_plain_pipeline, is_sampler
 from .._fit.registry import class_name, entry_of
 from .._fit.target_transform import apply
 from .._fit.wrappers import is_active
+from .._formula.design import Rows
 from .._linalg import Array, Column, Matrix
 from ..families import Family
 from .uncertainty import Uncertainty
 from .variances import MAX_COVARIANCE, glm_uncertainty
+
+
+class FinalFit(NamedTuple):
+    """A candidate as the user gets it, less any step in front that codes its terms."""
+
+    model: Any
+    data: Data
+    #: Those of the columns of ``data.X``, if they are not the user's.
+    names: list[str] | None = None
+    #: Whether any scaler in front is the search's, which the user did not ask for.
+    has_own_scaler: bool = False
+    #: Where they are at hand: what a pipeline's last step got, and a formula's coded rows.
+    last_inputs: Data | None = None
+    rows: Rows | None = None
 
 
 class Predictor(NamedTuple):
@@ -79,7 +94,7 @@ class LinearModel(ABC):
     has_intercept: bool
 
     def __init__(self, fitted: Any, known: Uncertainty) -> None:
-        self.fitted, self.known = fitted, known
+        self.known = known
         self.steps, self.transformers, self.model = Layers.of(fitted)
 
     @property
@@ -122,24 +137,30 @@ class LinearModel(ABC):
         """This needs the covariance."""
 
     @abstractmethod
-    def _uncertainty(self, data: Data, c_hat: float | None) -> Uncertainty:
-        """From what the last estimator was fitted to."""
+    def _uncertainty(
+        self, fit: FinalFit, c_hat: float | None, is_member: bool
+    ) -> Uncertainty:
+        """`fit` has the data of the last estimator."""
 
     def remarks(self) -> Iterator[str]:
         """Sentences on the model's other parameters."""
         return iter(())
 
-    def learn(self, data: Data, c_hat: float | None, is_wanted: bool) -> None:
+    def learn(self, fit: FinalFit, c_hat: float | None, is_member: bool) -> None:
         """Complete `known` from the training data.
 
-        Unless `is_wanted`, a large penalised model is spared the cost of its variances.
+        A large penalised model is spared the cost of its variances, unless it `is_member` of
+        an average.
         """
-        self.known["is_penalised"] = is_penalised(self.model, data)
+        self.known["is_penalised"] = is_penalised(self.model, fit.data)
         is_large = np.count_nonzero(self.estimates[0, 1:]) > MAX_COVARIANCE
-        if is_large and self.known["is_penalised"] and not is_wanted:
+        if is_large and self.known["is_penalised"] and not is_member:
             return
-        if last := _last_data(self.fitted, data):
-            self.known.update(self._uncertainty(last, c_hat))
+        at_hand = fit.last_inputs and (fit.model[-1], fit.last_inputs)
+        if last := _last_data(*(at_hand or (fit.model, fit.data))):
+            self.known.update(
+                self._uncertainty(fit._replace(data=last), c_hat, is_member)
+            )
 
     def _inputs(self, X: Any) -> Any:
         for step in self.steps:
@@ -160,6 +181,8 @@ class CoefModel(LinearModel):
         self.link = (
             link(model) if link else "identity" if is_on_y else class_name(model)
         )
+        if len(getattr(model, "classes_", ())) > 2:  # its scores are not log odds
+            self.link = class_name(model)
         self.has_intercept = bool(getattr(model, "fit_intercept", True))
 
     @cached_property
@@ -219,11 +242,13 @@ class CoefModel(LinearModel):
             np.ravel(columns @ fit.coef.T + fit.intercept), self._variance(rows)
         )
 
-    def learn(self, data: Data, c_hat: float | None, is_wanted: bool) -> None:
+    def learn(self, fit: FinalFit, c_hat: float | None, is_member: bool) -> None:
         if entry_of(self.model).link:
-            super().learn(data, c_hat, is_wanted)
+            super().learn(fit, c_hat, is_member)
         else:  # there is no formula, so the earlier steps need not transform the rows
-            self.known["is_penalised"] = is_penalised(self.model, data)
+            self.known["is_penalised"] = is_penalised(self.model, fit.data)
 
-    def _uncertainty(self, data: Data, c_hat: float | None) -> Uncertainty:
-        return glm_uncertainty(self.model, data, c_hat)
+    def _uncertainty(
+        self, fit: FinalFit, c_hat: float | None, is_member: bool
+    ) -> Uncertainty:
+        return glm_uncertainty(self.model, fit.data, c_hat, is_member)

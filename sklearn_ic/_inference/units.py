@@ -15,8 +15,7 @@ from .._fit.columns import ColumnError, is_frame, read_columns
 from .._fit.pipelines import same_values
 from .._fit.target_transform import apply
 from .._linalg import Array
-from .linear import LinearModel
-from .members import FinalFit
+from .linear import FinalFit, LinearModel
 from .variances import MAX_COEFFICIENTS
 
 #: Columns are compared on this many rows, evenly spaced.
@@ -34,7 +33,7 @@ class _Version(NamedTuple):
 def sampled(fit: FinalFit) -> FinalFit:
     """With only the rows on which columns are compared."""
     rows = np.unique(np.linspace(0, fit.data.n_rows - 1, _N_ROWS).astype(int))
-    return fit._replace(data=fit.data.take(rows), rows=None)
+    return fit._replace(data=fit.data.take(rows), last_inputs=None, rows=None)
 
 
 def _by_name(model: LinearModel, fit: FinalFit) -> dict[Hashable, Array]:

@@ -37,7 +37,9 @@ class _Sandwich(NamedTuple):
     df: float
 
 
-def glm_uncertainty(model: Any, data: Data, c_hat: float | None) -> Uncertainty:
+def glm_uncertainty(
+    model: Any, data: Data, c_hat: float | None, is_member: bool
+) -> Uncertainty:
     """Empty where no formula holds. A lasso's is that of its non-zero coefficients."""
     fit, family, target = (
         Coefficients.of(model),
@@ -57,9 +59,9 @@ def glm_uncertainty(model: Any, data: Data, c_hat: float | None) -> Uncertainty:
         is_whole, intercept = len(active) == len(coef), model.fit_intercept
         # A normal model's information does not depend on the fit, so members share it.
         if is_whole and (glm.link, family) == ("identity", Gaussian()):
-            design = data.design(intercept)
-            key = "sandwich", intercept, bool(glm.ridge)
-            of_ridge = data.once(key, partial(_sandwich, design, bool(glm.ridge)))
+            by_axes = bool(glm.ridge) and is_member
+            make = partial(_sandwich, data.design(intercept), by_axes)
+            of_ridge = data.once(("sandwich", intercept, by_axes), make)
         else:
             X = data.matrix if is_whole else data.matrix[:, active]
             design = Design(X, glm.working_weights(eta), intercept)
@@ -79,9 +81,14 @@ def glm_uncertainty(model: Any, data: Data, c_hat: float | None) -> Uncertainty:
 
 def _sandwich(design: Design, by_axes: bool) -> Callable[[float], _Sandwich]:
     """A function of the ridge."""
-    if by_axes and design.n_columns > MAX_COVARIANCE:
-        return _spectral(design)
-    return cache(partial(_inverted, design))
+    return cache(_spectral(design) if by_axes else partial(_inverted, design))
+
+
+def _with_intercept(design: Design, of_coef: Array) -> Array:
+    """The covariance of the intercept and the coefficients, from that of the latter."""
+    between = -design.mean @ of_coef
+    of_intercept = design.intercept / design.total - between @ design.mean
+    return np.block([[of_intercept, between], [between[:, None], of_coef]])
 
 
 def _inverted(design: Design, ridge: float) -> _Sandwich:
@@ -96,9 +103,7 @@ def _inverted(design: Design, ridge: float) -> _Sandwich:
         root, is_aliased = Bases(design).inverse_root(np.arange(p))
         of_coef, df = root @ root.T, p - is_aliased.sum()
         is_estimable = _is_estimable(design, of_coef, is_aliased)
-    to_raw = np.vstack([-design.mean, np.eye(p)])
-    covariance = to_raw @ of_coef @ to_raw.T
-    covariance[0, 0] += design.intercept / design.total
+    covariance = _with_intercept(design, of_coef)
     return _Sandwich(
         np.where(is_estimable, covariance.diagonal(), np.nan),
         covariance if p <= MAX_COVARIANCE else None,
@@ -129,8 +134,10 @@ def _spectral(design: Design) -> Callable[[float], _Sandwich]:
     def sandwich(ridge: float) -> _Sandwich:
         on_axes = spectrum.values * spectrum.inverse(ridge) ** 2
         of_intercept = spectrum.intercept_influence + of_mean @ on_axes
-        return _Sandwich(
-            np.append(of_intercept, squares @ on_axes), None, spectrum.df(ridge)
-        )
+        covariance = None
+        if design.n_columns <= MAX_COVARIANCE:
+            covariance = _with_intercept(design, axes * on_axes @ axes.T)
+        variances = np.append(of_intercept, squares @ on_axes)
+        return _Sandwich(variances, covariance, spectrum.df(ridge))
 
     return sandwich

@@ -104,4 +104,9 @@ def gain_over_binomial(y: Array, trials: Array, p: Array, weights: Array) -> flo
         return inner - of_sizes @ _log_rising(sizes, theta)
 
     pearson = (y - trials * p) ** 2 / np.maximum(trials * p * (1 - p), 1e-15)
-    return _maximised(gain, trials, np.average(pearson, weights=weights), 0.03 / np.sqrt(weights.sum())).gain
+    return _maximised(
+        gain,
+        trials,
+        np.average(pearson, weights=weights),
+        0.03 / np.sqrt(weights.sum()),
+    ).gain

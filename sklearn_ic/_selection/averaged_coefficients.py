@@ -25,7 +25,7 @@ def linear_attributes(
                 "uncertainties_": [Uncertainty() for _ in indices],
                 "why_no_coef_": "Not all of its members are linear models.",
             }
-        models.append(with_uncertainty(fit, c_hat, is_wanted=True))
+        models.append(with_uncertainty(fit, c_hat, is_member=True))
         fits.append(sampled(fit))
     fitted: dict[str, Any] = {"uncertainties_": [model.known for model in models]}
     by_weight = np.argsort(-weights, kind="stable")

@@ -249,7 +249,7 @@ class BaseICSearch(CallbackSupportMixin, BaseEstimator):
             final, known = explored.final_fit(best), Uncertainty()
             if is_linear(final):
                 c_hat = self._assumed_c_hat(verdict.name, verdict.c_hat)
-                known = with_uncertainty(final, c_hat, is_wanted=False).known
+                known = with_uncertainty(final, c_hat, is_member=False).known
             fitted["uncertainty_"] = known
         return fitted
 

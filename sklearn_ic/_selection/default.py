@@ -6,10 +6,11 @@ import numpy as np
 
 from .._fit.status import Tier
 from .._fit.summary import FitSummary
-from ..criteria import BIC, BY_NAME, LOO, AICc, AICcLOO, CautiousLOO, Criterion, QAICc
+from ..criteria import BIC, BY_NAME, LOO, AICc, AICcLOO, CautiousLOO, Criterion
 from .ranking import by_criterion
 
-DEFAULTS = (AICcLOO(), CautiousLOO(), LOO(), BIC(), AICc(), QAICc())
+#: Those whose needs "auto" asks of every fit. One that names QAICc supplies its own.
+DEFAULTS = (AICcLOO(), CautiousLOO(), LOO(), BIC())
 
 
 def shared_default(fits: FitSummary) -> Criterion:

@@ -18,7 +18,7 @@ from .._fit.pipelines import fitted_steps
 from .._fit.predictions import output
 from .._fit.registry import class_name
 from .._fit.report import Report
-from .._inference.members import FinalFit
+from .._inference.linear import FinalFit
 from .._likelihood.calibration import fit_slope
 from .._linalg import Array
 from .messages import Progress

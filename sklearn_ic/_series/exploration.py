@@ -23,7 +23,7 @@ from .._fit.jacobian import log_jacobian
 from .._fit.losses import default_family
 from .._fit.registry import class_name
 from .._fit.target_transform import apply
-from .._inference.members import FinalFit
+from .._inference.linear import FinalFit
 from .._linalg import Array
 from .._selection.exploration import Exploration, Task
 from .._selection.results import Verdict

@@ -12,7 +12,7 @@ from .._fit.data import Data
 from .._fit.glm import is_penalised
 from .._fit.registry import class_name, entry_of
 from .._fit.wrappers import innermost
-from .._inference.members import FinalFit
+from .._inference.linear import FinalFit
 from .._linalg import Array
 from .._selection.exploration import Exploration, Task
 from .._selection.inputs import first_failure
