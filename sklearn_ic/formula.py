@@ -149,6 +149,8 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):
         # By these, a comparison tells that a model was fitted to other data.
         self.n_samples_seen_, self.y_mean_ = len(y), float(y.mean())
         self.group_effects_: dict[Any, float] = {}
+        for name in ("residual_variance_", "group_variance_"):  # of an earlier fit
+            self.__dict__.pop(name, None)
         if isinstance(likelihood, RandomIntercept):
             effects = likelihood.effects(optimum).tolist()
             self.group_effects_ = dict(

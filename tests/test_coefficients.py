@@ -186,6 +186,18 @@ def test_errors_allow_for_overdispersion():
     assert_allclose(table["std_error"], [0.214469, 0.431348, 0.463038, 0.611289], 1e-4)
 
 
+def test_the_scale_of_sampling_weights_does_not_shrink_the_errors():
+    weights = CARS.disp / CARS.disp.mean()
+    design, family = sm.add_constant(TWO), sm.families.Binomial()
+    expected = sm.GLM(CARS.vs, design, family, var_weights=weights).fit(tol=1e-12).bse
+    for model in (
+        LogisticRegression(C=np.inf, **TIGHT),
+        FormulaRegressor(family="binomial"),
+    ):
+        search = ICSearchCV(model, {}).fit(TWO, CARS.vs, sample_weight=500 * weights)
+        assert_allclose(search.coefficients()["std_error"], expected, rtol=1e-4)
+
+
 def test_a_ridges_errors_are_its_sampling_errors():
     X, y = regression(40, 3)
     table = coefficients(Ridge(30), X, y)
@@ -232,7 +244,7 @@ def test_lags_and_several_outputs():
     y = pd.DataFrame(noise + 0.7 * np.roll(noise, 1, axis=0), columns=["a", "b"])
     table = ICLagSearch(lags=[[1]]).fit(y).coefficients()
     assert table["term"] == ["Intercept", "a.L1", "b.L1"] * 2
-    assert table["output"] == [0, 0, 0, 1, 1, 1]
+    assert table["output"] == list("aaabbb")
     assert_allclose(
         table["std_error"], sm.tsa.VAR(y).fit(1).stderr.T.to_numpy().ravel()
     )

@@ -212,6 +212,12 @@ def test_a_column_may_share_its_name_with_an_unused_function():
     assert found == scored(CARS, MPG, "log(wt) + C(cyl) + log(hp)")
 
 
+def test_contrasts_and_stateful_terms_are_kept_for_new_rows():
+    model = FormulaRegressor("C(cyl, contr.treatment(8)) + center(wt) + C(hp > 150)")
+    assert model.fit(CARS, MPG).coef_names_[0].endswith("[T.4]")
+    assert_allclose(model.predict(CARS[:1].astype(float)), model.predict(CARS)[:1])
+
+
 def test_none_leaves_out_the_columns_with_another_role():
     X = CBPP[["period", "size"]].assign(hours=2.0)
     model = FormulaRegressor(family="binomial", trials="size", offset="log(hours)")

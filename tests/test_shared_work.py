@@ -311,5 +311,5 @@ def test_the_race_does_not_fit_or_apply_leading_steps_again(calls):
 def test_a_ridge_grid_is_summarised_at_once(monkeypatch):
     summarised = []
     monkeypatch.setattr(Report, "summary", lambda *_: summarised.append(1))
-    ICSearchCV(Ridge(), {"alpha": np.logspace(-2, 2, 20)}).fit(*regression())
+    ICSearchCV(linear.Ridge(), {"alpha": np.logspace(-2, 2, 20)}).fit(*regression())
     assert not summarised

@@ -147,7 +147,8 @@ _FUNCTIONS = {"C": _as_factor, "factor": _as_factor, "sqrt": np.sqrt, "log1p": n
 def _evaluated(spec: Any, columns: dict[str, Column], n_rows: int) -> tuple[Array, Any]:
     """The columns of a formula or a ModelSpec, and the ModelSpec that builds them again."""
     import pandas as pd
-    from formulaic.errors import DataMismatchWarning, FormulaicError
+    from formulaic.errors import FormulaicError
+    from formulaic.materializers import PandasMaterializer
 
     def values(column: Column) -> Any:
         if not column.is_factor:
@@ -159,21 +160,28 @@ def _evaluated(spec: Any, columns: dict[str, Column], n_rows: int) -> tuple[Arra
     functions = _FUNCTIONS | {
         "Q": frame.__getitem__
     }  # formulaic's fails on a backslash
+    materializer = PandasMaterializer(frame, functions)
     try:
         with warnings.catch_warnings(), np.errstate(all="ignore"):
-            warnings.simplefilter("error", DataMismatchWarning)
-            matrix = spec.get_model_matrix(
-                frame, context=functions, output="numpy", na_action="ignore"
+            warnings.simplefilter(
+                "ignore"
+            )  # of new levels and NaN, which are refused below
+            matrix = materializer.get_model_matrix(
+                spec, output="numpy", na_action="ignore"
             )
-    except DataMismatchWarning as warning:
-        levels = str(warning).partition("): ")[2].rpartition(". They")[0]
-        raise ValueError(f"X has levels that fit did not see: {levels}.") from None
     except FormulaicError as error:
         raise ValueError(
             f"{error} Inside a function, a column's name needs backticks if it has a dot or a "
             "space, and must differ from the functions' names."
         ) from None
     design, spec = np.asarray(matrix, dtype=float), matrix.model_spec
+    for factor, coded in spec.factor_contrasts.items():
+        found = pd.unique(np.asarray(materializer.factor_cache[factor.expr].values))
+        if unknown := set(found.tolist()).difference(coded.levels):
+            raise ValueError(
+                f"{factor.expr!r} has levels that fit did not see: "
+                f"{sorted(unknown, key=str)[:5]}."
+            )
     if not (is_finite := np.isfinite(design).all(axis=0)).all():
         raise ValueError(
             f"The term {spec.column_names[is_finite.argmin()]!r} is NaN or infinite in "

@@ -14,7 +14,7 @@ from .._fit.glm import GLM
 from .._fit.leverage import checked_leverage
 from .._fit.newton import Newton
 from .._fit.separation import is_separated
-from .._fit.status import Flag
+from .._fit.status import OK, Flag
 from .._likelihood.links import LINKS
 from .._likelihood.overdispersion import fit_negative_binomial, gain_over_binomial
 from .._likelihood.variance_functions import (
@@ -35,11 +35,9 @@ _SEPARATED = Flag(
 )
 _ON_EDGE = Flag(
     "boundary",
-    "A fitted mean is on the edge of its range, where the count of parameters and the "
-    "standard errors do not hold. The family's default link avoids that.",
+    "A fitted mean is on the edge of its range, where the fit may stop short of the maximum "
+    "and the standard errors do not hold. The family's default link avoids that.",
 )
-#: A converged fit gives each separated row's y a probability within this of 1.
-_CERTAIN = 1e-6
 _MAX_ALTERNATIONS = 50
 _STATSMODELS_LINKS = {
     "identity": "Identity", "log": "Log", "inverse": "InversePower", "sqrt": "Sqrt",
@@ -158,6 +156,10 @@ class GeneralisedLinear(Likelihood):
         return self._maximise(A, None, self._by_statsmodels)
 
     def maximise_near(self, A: Array, near: Optimum | None) -> Optimum:
+        if self._has_edge and self.family != Tweedie(2):
+            return self.maximise(
+                A
+            )  # near an edge, where a search ends depends on its start
         optimum = self._maximise(A, near, self._by_newton)
         return optimum if optimum.is_converged else self.maximise(A)
 
@@ -208,14 +210,18 @@ class GeneralisedLinear(Likelihood):
         }
         if isinstance(self.family, Tweedie) and self.family.is_poisson(target):
             described.default_criterion = "qaicc"
-        at_edge = self._probability_at_edge(glm.y, mean)
-        if at_edge is not None and is_separated(
-            A, target.weights, False, at_edge, _CERTAIN
-        ):
-            described.flag = _SEPARATED
-        elif at_edge is not None and self._has_edge and at_edge.max() > 1 - _CERTAIN:
-            described.flag = _ON_EDGE
+        described.flag = self._flag(A, glm, eta, mean)
         return described
+
+    def _flag(self, A: Array, glm: GLM, eta: Array, mean: Array) -> Flag:
+        at_edge = self._probability_at_edge(glm.y, mean)
+        if at_edge is None or at_edge.max() < 0.99:
+            return OK
+        # The solvers' tolerances are relative to the deviance.
+        margin = np.clip(1e-10 * glm.deviance_and_score(eta)[0], 1e-6, 0.01)
+        if is_separated(A, self.target.weights, False, at_edge, margin):
+            return _SEPARATED
+        return _ON_EDGE if self._has_edge and at_edge.max() > 1 - margin else OK
 
 
 class BinomialRegression(GeneralisedLinear):

@@ -2,30 +2,25 @@
 
 from __future__ import annotations
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
-from sklearn.base import is_classifier
-from sklearn.utils.validation import validate_data
 
 from .._fit.data import Data
 from .._fit.fitting import guarded
-from .._fit.glm import Coefficients, is_penalised
+from .._fit.glm import is_penalised
 from .._fit.losses import default_family
 from .._fit.pipelines import fitted_steps, is_plain_pipeline, is_sampler
-from .._fit.registry import class_name, entry_of
+from .._fit.registry import class_name
 from .._fit.target_transform import apply
 from .._fit.wrappers import is_active
 from .._formula.design import Rows
 from .._linalg import Array, Column, Matrix
 from ..families import Family
 from .uncertainty import Uncertainty
-from .variances import MAX_COVARIANCE, glm_uncertainty
+from .variances import MAX_COVARIANCE
 
 
 class FinalFit(NamedTuple):
@@ -35,6 +30,8 @@ class FinalFit(NamedTuple):
     data: Data
     #: Those of the columns of ``data.X``, if they are not the user's.
     names: list[str] | None = None
+    #: The user's y, if ``data.y`` is not.
+    y: Any = None
     #: Whether any scaler in front is the search's, which the user did not ask for.
     has_own_scaler: bool = False
     #: Where they are at hand: what a pipeline's last step got, and a formula's coded rows.
@@ -123,7 +120,8 @@ class LinearModel(ABC):
     @property
     def outputs(self) -> list[Any]:
         """A label for each row of the estimates, if there are several."""
-        size, classes = len(self.estimates), getattr(self.model, "classes_", ())
+        size = len(self.estimates)
+        classes = getattr(self.model, "classes_", self.known.get("output_names", ()))
         return (
             [] if size == 1 else list(classes if len(classes) == size else range(size))
         )
@@ -169,86 +167,3 @@ class LinearModel(ABC):
 
     def _variance(self, rows: Array) -> Array:
         return np.einsum("ij,ij->i", rows @ self.known["covariance"], rows).clip(0)
-
-
-class CoefModel(LinearModel):
-    """An estimator with scikit-learn's ``coef_`` and ``intercept_``."""
-
-    def __init__(self, fitted: Any, known: Uncertainty) -> None:
-        super().__init__(fitted, known)
-        model, link = self.model, entry_of(self.model).link
-        is_on_y = not (is_classifier(model) or self.family.positive)
-        self.link = (
-            link(model) if link else "identity" if is_on_y else class_name(model)
-        )
-        if len(getattr(model, "classes_", ())) > 2:  # its scores are not log odds
-            self.link = class_name(model)
-        self.has_intercept = bool(getattr(model, "fit_intercept", True))
-
-    @cached_property
-    def _is_empty(self) -> bool:
-        """An empty subset's model is fitted to one column of zeros."""
-        has_no_terms = any(getattr(step, "terms_", None) == {} for step in self.steps)
-        return has_no_terms or self.known.get("input_names") == []
-
-    @cached_property
-    def estimates(self) -> Array:
-        coef, intercept = Coefficients.of(self.model)
-        coef = np.atleast_2d(coef)
-        if hasattr(self.model, "x_weights_"):  # PLS's intercept_ is for centred columns
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "X does not have valid feature names")
-                intercept = self.model.predict(np.zeros((1, coef.shape[1])))
-        intercepts = np.broadcast_to(np.ravel(intercept), len(coef))
-        return np.column_stack([intercepts, coef[:, :0] if self._is_empty else coef])
-
-    @property
-    def is_present(self) -> Array:
-        is_present = self.estimates != 0
-        is_present[:, 0] = self.has_intercept
-        return is_present
-
-    @cached_property
-    def names(self) -> list[str]:
-        if self._is_empty:
-            return []
-        names: Any = self.known.get("input_names")
-        for step in self.steps:
-            try:
-                names = step.get_feature_names_out(
-                    getattr(step, "feature_names_in_", names)
-                )
-            except (
-                AttributeError
-            ):  # the step, or a part of it, does not name its output
-                names = None
-        names = getattr(self.model, "feature_names_in_", names)
-        size = self.estimates.shape[1] - 1
-        return (
-            [f"x{j}" for j in range(size)] if names is None else list(map(str, names))
-        )
-
-    def columns(self, X: Any) -> Matrix:
-        return validate_data(
-            self.model, self._inputs(X), reset=False, accept_sparse="csr"
-        )
-
-    def predictor(self, X: Any) -> Predictor:
-        columns, fit = self.columns(X), Coefficients.of(self.model)
-        active = columns[:, self.known["columns"]]
-        active = active.toarray() if sparse.issparse(active) else active
-        rows = np.column_stack([np.ones(len(active)), active])
-        return Predictor(
-            np.ravel(columns @ fit.coef.T + fit.intercept), self._variance(rows)
-        )
-
-    def learn(self, fit: FinalFit, c_hat: float | None, is_member: bool) -> None:
-        if entry_of(self.model).link:
-            super().learn(fit, c_hat, is_member)
-        else:  # there is no formula, so the earlier steps need not transform the rows
-            self.known["is_penalised"] = is_penalised(self.model, fit.data)
-
-    def _uncertainty(
-        self, fit: FinalFit, c_hat: float | None, is_member: bool
-    ) -> Uncertainty:
-        return glm_uncertainty(self.model, fit.data, c_hat, is_member)

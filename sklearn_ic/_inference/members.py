@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from .._fit.columns import is_frame
 from ..formula import FormulaRegressor
+from .coef import CoefModel
 from .formula import FormulaModel
-from .linear import CoefModel, FinalFit, Layers, LinearModel
+from .linear import FinalFit, Layers, LinearModel
 from .uncertainty import Uncertainty
 
 
@@ -41,6 +43,8 @@ def with_uncertainty(
 ) -> LinearModel:
     """`is_member` is as for `LinearModel.learn`."""
     known = Uncertainty() if fit.names is None else Uncertainty(input_names=fit.names)
+    if is_frame(y := fit.data.y if fit.y is None else fit.y):
+        known["output_names"] = list(map(str, y.columns))
     model = opened(fit.model, known)
     model.learn(fit, c_hat, is_member)
     if fit.has_own_scaler and model.steps:

@@ -18,8 +18,9 @@ STORED_WITHOUT_UNCERTAINTY = (
 class Uncertainty(TypedDict, total=False):
     """A plain dict, with a key for each thing that is known."""
 
-    #: The names of the model's input columns, where it does not have them.
+    #: The names of the model's input columns, where it does not have them; and of y's.
     input_names: list[str]
+    output_names: list[str]
     is_penalised: bool
     #: Of the intercept and the p coefficients: (outputs, 1 + p), NaN where not estimable.
     variances: Array

@@ -68,6 +68,8 @@ def glm_uncertainty(
             of_ridge = _sandwich(design, bool(glm.ridge) and design.is_wide)
         sandwich = of_ridge(glm.ridge)
         known = dispersion_of(family, target, glm.pearson(eta), sandwich.df, c_hat)
+        # The likelihood of labels takes sampling weights relative to their mean.
+        known["dispersion"] *= data.weights.sum() / target.weights.sum()
         variances.append(np.zeros(1 + len(coef)))
         variances[-1][[0, *(1 + active)]] = known["dispersion"] * sandwich.variances
     known["variances"] = np.array(variances)

@@ -163,6 +163,7 @@ class LagExploration(Exploration):
             final.regressor,
             final.data,
             [offered[j] for j in self.ledger.scorer.columns(self.ledger.masks[index])],
+            self.y,
             has_own_scaler=class_name(self.regressor) == "LinearRegression",
         )
 

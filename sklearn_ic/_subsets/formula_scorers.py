@@ -7,6 +7,7 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
+from joblib import effective_n_jobs
 
 from .._evaluation import Evaluation, Outcome
 from .._evaluation.full_fits import outcome_without_fit
@@ -145,4 +146,6 @@ def formula_scorer(
     is_least_squares = (likelihood.family, likelihood.link) == (Gaussian(), "identity")
     if is_least_squares and rows.groups is None and not plain.needs_rows:
         return FormulaLeastSquaresScorer(coding, likelihood, *arguments)
+    if not likelihood.has_shortcut and effective_n_jobs(task.workers.n_jobs) > 1:
+        return plain  # the fits cost more than their designs, and can run side by side
     return SharedDesignScorer(coding, likelihood, *arguments)
