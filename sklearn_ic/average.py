@@ -269,13 +269,8 @@ class ICAverage(MetaEstimatorMixin, BaseEstimator):
 
         Parameters
         ----------
-        X : array-like or data frame
-            The rows.
-        level : float, default=0.95
-            The probability that each interval holds its value.
-        kind : {"prediction", "confidence"}, default="prediction"
-            For a new value of y, or for its mean. A two-class classifier has only the
-            second, which is for the probability of its second class.
+        X, level, kind
+            As for :meth:`ICSearchCV.predict_interval`.
 
         Returns
         -------

@@ -156,6 +156,29 @@ def test_members_on_other_scales_are_converted_or_refused():
             average.coef_  # noqa: B018
 
 
+def test_a_column_that_is_rarely_not_zero_is_converted_too():
+    X, y = regression(3000, 2)
+    X[:, 1] = np.isin(np.arange(3000), [7, 8, 9])
+    pipeline = make_pipeline(StandardScaler(with_mean=False), LinearRegression())
+    search = ICSearchCV(pipeline, {"standardscaler__with_std": [True, False]})
+    assert_same_numbers(
+        akaike(search, X, y).coefficients(), coefficients(LinearRegression(), X, y)
+    )
+
+
+def test_many_penalised_columns_have_errors_only_in_an_average():
+    X, y = regression(400, 305)
+    search = ICSearchCV(LogisticRegression(**TIGHT), {}, scoring="aic")
+    assert np.isnan(search.fit(X, y > 3).coefficients()["std_error"]).all()
+    p, A = search.predict_proba(X)[:, 1], sm.add_constant(X)
+    information = A.T * (p * (1 - p)) @ A
+    bread = np.linalg.inv(information + np.diag([0] + [1] * 305))
+    errors = (
+        ICAverage(search, weights="akaike").fit(X, y > 3).coefficients()["std_error"]
+    )
+    assert_allclose(errors**2, np.diag(bread @ information @ bread))
+
+
 def test_a_scaler_that_the_search_added_is_undone():
     units = np.array([1e-9, 1e9])
     search = ICSubsetSearch(LinearRegression()).fit(TWO * units, MPG)

@@ -38,6 +38,19 @@ def test_least_squares_matches_r(search):
     )
 
 
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_powers_of_a_year_keep_their_digits(family):
+    X = pd.DataFrame({"t": np.arange(1990.0, 2020)})
+    y = np.random.default_rng(0).poisson(20, 30)
+    raw, orthogonal = (
+        ICSearchCV(FormulaRegressor(formula, family=family), {})
+        .fit(X, y)
+        .predict_interval(X, kind="confidence")
+        for formula in ("t + I(t**2) + I(t**3)", "poly(t, 3)")
+    )
+    assert_allclose(raw, orthogonal, rtol=1e-6)
+
+
 def test_a_transformed_target_and_a_probability_match_r():
     # R: exp(predict(lm(log(mpg) ~ wt + hp, mtcars), new, interval = "prediction"))
     for sign in (1, -1):

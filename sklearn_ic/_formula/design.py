@@ -19,7 +19,16 @@ from .._fit.columns import (
 )
 from .._linalg import Array
 from ..exceptions import MissingValueError
-from .terms import Formula, as_factors, inputs_of, is_intercept, label_of, parse, quoted
+from .terms import (
+    Formula,
+    as_factors,
+    bare_columns,
+    inputs_of,
+    is_intercept,
+    label_of,
+    parse,
+    quoted,
+)
 
 
 class Coding(TypedDict):
@@ -157,15 +166,12 @@ def _evaluated(spec: Any, columns: dict[str, Column], n_rows: int) -> tuple[Arra
 
     read = inputs_of(getattr(spec, "formula", spec), list(columns))
     frame = pd.DataFrame({n: values(columns[n]) for n in read}, pd.RangeIndex(n_rows))
-    functions = _FUNCTIONS | {
-        "Q": frame.__getitem__
-    }  # formulaic's fails on a backslash
-    materializer = PandasMaterializer(frame, functions)
+    # formulaic's own Q fails on a backslash.
+    materializer = PandasMaterializer(frame, _FUNCTIONS | {"Q": frame.__getitem__})
     try:
         with warnings.catch_warnings(), np.errstate(all="ignore"):
-            warnings.simplefilter(
-                "ignore"
-            )  # of new levels and NaN, which are refused below
+            # They are of new levels and NaN, which are refused below.
+            warnings.simplefilter("ignore")
             matrix = materializer.get_model_matrix(
                 spec, output="numpy", na_action="ignore"
             )
@@ -208,13 +214,14 @@ def _rows(
 
 def _check_levels(formula: Formula, columns: dict[str, Column], n_rows: int) -> None:
     """Refuse an identifier, or a design too large to build, before building it."""
-    width, names = 0, list(columns)
+    width = 0
     for term in formula:
-        factors = [columns[n] for n in inputs_of([term], names) if columns[n].is_factor]
+        factors = [columns[n] for n in bare_columns(term) if columns[n].is_factor]
+        factors += [columns[name] for name in as_factors(term) if name in columns]
         for column in factors:
-            column.refuse_identifier()
-        factors += [columns[name] for name in as_factors(term, names)]
-        width += prod(len(column.levels) for column in set(factors))
+            if column.is_factor:
+                column.refuse_identifier()
+        width += prod(len(column.levels) for column in factors)
     check_size(n_rows, width)
 
 

@@ -156,10 +156,9 @@ class GeneralisedLinear(Likelihood):
         return self._maximise(A, None, self._by_statsmodels)
 
     def maximise_near(self, A: Array, near: Optimum | None) -> Optimum:
+        # A search for counts can end on an edge, at a point that depends on its start.
         if self._has_edge and self.family != Tweedie(2):
-            return self.maximise(
-                A
-            )  # near an edge, where a search ends depends on its start
+            return self.maximise(A)
         optimum = self._maximise(A, near, self._by_newton)
         return optimum if optimum.is_converged else self.maximise(A)
 
@@ -277,6 +276,5 @@ def _statsmodels_family(variance: Any, families: Any, link: Any) -> Any:
         return families.NegativeBinomial(link, alpha=1 / variance.theta)
     if isinstance(variance, BinomialVariance):
         return families.Binomial(link)
-    return (families.Gaussian, families.Poisson, families.Gamma)[int(variance.power)](
-        link
-    )
+    by_power = {0: families.Gaussian, 1: families.Poisson, 2: families.Gamma}
+    return by_power[variance.power](link)

@@ -13,11 +13,12 @@ Term: TypeAlias = Any
 Formula: TypeAlias = Any
 
 _STRING_OR_BACKTICKS = r"""'(\\.|[^'])*'|"(\\.|[^"])*"|`(?P<name>[^`]*)`"""
+#: For a formula that is refused, by a pattern in it.
 _ADVICE = {
     "~": "Give only the right-hand side; the response is y.",
-    "|": "For a random intercept, name its column in groups=.",
-    "offset(": "Give an offset in offset=.",
-    ".": "For every column, pass formula=None.",
+    r"\|": "For a random intercept, name its column in groups=.",
+    r"offset\(": "Give an offset in offset=.",
+    r"(?<!\w)\.(?!\w)": "For every column, pass formula=None.",
 }
 
 
@@ -47,7 +48,9 @@ def parse(text: str) -> Formula:
     if not isinstance(formula, SimpleFormula) or any(
         _calls(n, "offset") for n in nodes
     ):
-        advice = next((hint for sign, hint in _ADVICE.items() if sign in text), "")
+        advice = next(
+            (hint for sign, hint in _ADVICE.items() if re.search(sign, text)), ""
+        )
         raise ValueError(f"Cannot read the formula {text!r}.{cause} {advice}".strip())
     if any(isinstance(node, ast.BitXor) for node in nodes):
         raise ValueError(
@@ -147,10 +150,15 @@ def inputs_of(terms: Iterable[Term], names: Sequence[str]) -> list[str]:
     return [name for name in names if name in read] + absent
 
 
-def as_factors(term: Term, names: Sequence[str]) -> list[str]:
-    """The columns that the term makes factors of, as with C(a)."""
+def bare_columns(term: Term) -> list[str]:
+    """The columns that are factors of the term as they stand."""
+    return [name for name in map(_looked_up, term.factors) if name is not None]
+
+
+def as_factors(term: Term) -> list[str]:
+    """The columns that the term reads as levels, as with C(a)."""
     calls = (n for n in _nodes([term]) if _calls(n, "C") or _calls(n, "factor"))
-    given = {
+    given = (
         getattr(a, "id", None) or _quoted_name(a) for c in calls for a in c.args[:1]
-    }
-    return [name for name in names if name in given]
+    )
+    return [name for name in given if name is not None]

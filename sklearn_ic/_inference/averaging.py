@@ -32,9 +32,9 @@ def _in_reported_units(model: LinearModel) -> tuple[Array, Array]:
     variances = known.get("variances", unknown)[:, : estimates.shape[1]].copy()
     if "rescaling" in known:
         slopes, shifts = known["rescaling"]
-        if shifts.any() and "covariance" in known:
+        if shifts.any() and "root" in known:
             row = np.append(1, shifts[known.get("columns", slice(None))])
-            variances[:, 0] = row @ known["covariance"][: len(row), : len(row)] @ row
+            variances[:, 0] = np.sum((row @ known["root"][: len(row)]) ** 2)
         elif shifts.any():
             variances[:, 0] = np.nan
         estimates[:, 0] += estimates[:, 1:] @ shifts

@@ -24,13 +24,13 @@ class CoefModel(LinearModel):
 
     def __init__(self, fitted: Any, known: Uncertainty) -> None:
         super().__init__(fitted, known)
-        model, link = self.model, entry_of(self.model).link
-        is_on_y = not (is_classifier(model) or self.family.positive)
-        self.link = (
-            link(model) if link else "identity" if is_on_y else class_name(model)
-        )
-        if len(getattr(model, "classes_", ())) > 2:  # its scores are not log odds
+        model, link_of = self.model, entry_of(self.model).link
+        if link_of and len(getattr(model, "classes_", ())) <= 2:
+            self.link = link_of(model)
+        elif is_classifier(model) or self.family.positive:
             self.link = class_name(model)
+        else:
+            self.link = "identity"
         self.has_intercept = bool(getattr(model, "fit_intercept", True))
 
     @cached_property
@@ -66,9 +66,8 @@ class CoefModel(LinearModel):
                 names = step.get_feature_names_out(
                     getattr(step, "feature_names_in_", names)
                 )
-            except (
-                AttributeError
-            ):  # the step, or a part of it, does not name its output
+            except AttributeError:
+                # The step, or a part of it, does not name its output.
                 names = None
         names = getattr(self.model, "feature_names_in_", names)
         size = self.estimates.shape[1] - 1

@@ -96,10 +96,10 @@ class FormulaModel(LinearModel):
             known = dispersion_of(
                 self.family, likelihood.target, pearson, A.shape[1], c_hat
             )
-        covariance = known["dispersion"] * likelihood.covariance(A, optimum)
-        to_raw = block_diag(to_coefficients, np.eye(len(covariance) - A.shape[1]))
-        known["covariance"] = to_raw @ covariance @ to_raw.T
-        known["variances"] = known["covariance"].diagonal()[None, :size].copy()
+        values, vectors = np.linalg.eigh(likelihood.covariance(A, optimum))
+        to_raw = block_diag(to_coefficients, np.eye(len(values) - A.shape[1]))
+        known["root"] = to_raw @ vectors * np.sqrt(known["dispersion"] * values.clip(0))
+        known["variances"] = np.sum(known["root"][None, :size] ** 2, axis=2)
         return known
 
     def remarks(self) -> Iterator[str]:

@@ -195,7 +195,7 @@ def limits(
     if kind not in ("prediction", "confidence"):
         raise ValueError(f"kind must be 'prediction' or 'confidence'; got {kind!r}.")
     for model in models:
-        if not np.isfinite(model.known.get("covariance", np.nan)).all():
+        if not np.isfinite(model.known.get("root", np.nan)).all():
             raise ValueError(
                 "Intervals need the covariance of the coefficients, which is kept for least "
                 f"squares, GLMs and two-class logistic regression with one output, at most "

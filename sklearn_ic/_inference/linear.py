@@ -166,4 +166,4 @@ class LinearModel(ABC):
         return X
 
     def _variance(self, rows: Array) -> Array:
-        return np.einsum("ij,ij->i", rows @ self.known["covariance"], rows).clip(0)
+        return np.sum((rows @ self.known["root"]) ** 2, axis=1)

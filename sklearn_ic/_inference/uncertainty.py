@@ -24,8 +24,9 @@ class Uncertainty(TypedDict, total=False):
     is_penalised: bool
     #: Of the intercept and the p coefficients: (outputs, 1 + p), NaN where not estimable.
     variances: Array
-    #: Of the intercept, the coefficients of `columns`, and any log factor on the mean.
-    covariance: Array
+    #: T for which ``T T'`` is the covariance of the intercept, the coefficients of `columns`,
+    #: and any log factor on the mean. Unlike that, it keeps its digits on collinear columns.
+    root: Array
     columns: Array
     #: phi, which is already in the variances, and whether intervals allow for its being
     #: estimated, by Student's t with the residual degrees of freedom.

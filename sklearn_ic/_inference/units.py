@@ -3,116 +3,102 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from .._fit.columns import ColumnError, is_frame, read_columns
-from .._fit.pipelines import same_values
 from .._fit.target_transform import apply
-from .._linalg import Array
+from .._linalg import Array, Matrix
+from .._linalg.design import Design
 from .linear import FinalFit, LinearModel
-from .variances import MAX_COEFFICIENTS
-
-#: Columns are compared on this many rows, evenly spaced.
-_N_ROWS = 64
 
 
-class _Version(NamedTuple):
-    """A column in the model of this number, on the sampled rows."""
+def _signatures(columns: Matrix) -> Array:
+    """Each column's mean, then its covariances with four fixed random ones: (p, 5).
 
-    number: int
-    position: int
-    values: Array
-
-
-def sampled(fit: FinalFit) -> FinalFit:
-    """With only the rows on which columns are compared."""
-    rows = np.unique(np.linspace(0, fit.data.n_rows - 1, _N_ROWS).astype(int))
-    return fit._replace(data=fit.data.take(rows), last_inputs=None, rows=None)
+    The covariances of two columns are proportional only if one is linear in the other.
+    """
+    n = columns.shape[0]
+    design = Design(columns.astype(float), np.ones(n), intercept=True)
+    covariances = design.transposed_times(np.random.default_rng(0).normal(size=(n, 4)))
+    covariances[np.abs(covariances).max(axis=1) <= 1e-11 * n * np.abs(design.mean)] = 0
+    return np.column_stack([design.mean, covariances / np.sqrt(n)])
 
 
-def _by_name(model: LinearModel, fit: FinalFit) -> dict[Hashable, Array]:
-    columns = model.columns(fit.data.X)
-    columns = columns.toarray() if sparse.issparse(columns) else columns
-    return dict(zip(model.keys, np.asarray(columns, float).T, strict=False))
-
-
-def _inputs_by_name(fit: FinalFit) -> dict[Hashable, Array]:
-    """The numeric columns before any step."""
+def _of_inputs(fit: FinalFit) -> dict[Hashable, Array]:
+    """The signatures of the numeric columns before any step, by name."""
     X, found = fit.data.X, dict[Hashable, Array]()
-    X = X if is_frame(X) else X.toarray() if sparse.issparse(X) else np.asarray(X)
-    for j, column in enumerate(read_columns(X) if len(X.shape) == 2 else ()):
+    is_table = is_frame(X) or (isinstance(X, np.ndarray) and X.ndim == 2)
+    for j, column in enumerate(read_columns(X) if is_table else ()):
         with suppress(ColumnError):
-            found[fit.names[j] if fit.names else column.name] = column.numbers()
+            name = fit.names[j] if fit.names else column.name
+            (found[name],) = _signatures(column.numbers()[:, None])
     return found
 
 
 def _line(x: Array | None, z: Array) -> tuple[float, float] | None:
-    """The slope and the shift for which ``z = slope * x + shift``, if there are such."""
-    if x is None or x.shape != z.shape or np.isnan(x).any():
+    """From two signatures, the slope and shift of ``z = slope * x + shift``, if it holds."""
+    if x is None:
         return None
-    if np.array_equal(x, z):
-        return 1.0, 0.0
-    centred = x - x.mean()
-    slope = centred @ (z - z.mean()) / (centred @ centred or np.inf)
-    is_line = slope and np.abs(z - z.mean() - slope * centred).max() <= 1e-5 * np.ptp(z)
-    return (slope, z.mean() - slope * x.mean()) if is_line else None
-
-
-def _rescale(model: LinearModel, position: int, line: tuple[float, float]) -> None:
-    unchanged = np.outer([1.0, 0.0], np.ones(len(model.names)))
-    model.known.setdefault("rescaling", unchanged)[:, position] = line
+    slope = x[1:] @ z[1:] / (x[1:] @ x[1:]) if x[1:].any() else 1.0
+    holds = np.abs(z[1:] - slope * x[1:]).max() <= 1e-5 * np.abs(z[1:]).max()
+    return (slope, z[0] - slope * x[0]) if holds and slope else None
 
 
 def reconcile(
-    models: Sequence[LinearModel], fits: Sequence[FinalFit], is_one_transform: bool
+    models: Sequence[LinearModel],
+    fit_of: Callable[[int], FinalFit],
+    is_one_transform: bool,
 ) -> str:
     """Return why the coefficients cannot be averaged, or else the empty string.
 
     A column that the models scale differently gets the unit that it has in X, or else
     that of the first model. With `is_one_transform` the columns are known to be alike.
-    The fits are `sampled`.
+    `fit_of` gives the fit of the model at a position.
     """
+    first = fit_of(0)
     if len({(m.link, len(m.estimates)) for m in models}) > 1:
         links = sorted({model.link for model in models})
         return f"they are on different scales ({', '.join(links)}), or of different outputs"
     if any(model.transformers for model in models):
-        y = fits[0].data.values
-        images = [apply([t.transform for t in m.transformers], y) for m in models]
-        if not all(np.allclose(image, images[0], atol=0) for image in images):
+        y = first.data.values
+        images = (apply([t.transform for t in m.transformers], y) for m in models)
+        leading = next(images)
+        if not all(np.allclose(image, leading, atol=0) for image in images):
             return "they are of different transforms of y"
     if any(len(set(model.keys)) < len(model.keys) for model in models):
         return "one of them has several columns of one name"
-    pairs = zip(models, fits, strict=True)
-    if is_one_transform or all(fit.has_own_scaler or not m.steps for m, fit in pairs):
+    if is_one_transform or first.has_own_scaler or not any(m.steps for m in models):
         return ""
-    if max(len(model.keys) for model in models) > MAX_COEFFICIENTS:
-        return f"their earlier steps differ, and give over {MAX_COEFFICIENTS:,} columns"
-    return _rescale_unlike_columns(models, fits)
+    return _rescale_unlike_columns(models, fit_of)
 
 
 def _rescale_unlike_columns(
-    models: Sequence[LinearModel], fits: Sequence[FinalFit]
+    models: Sequence[LinearModel], fit_of: Callable[[int], FinalFit]
 ) -> str:
-    owners: dict[Hashable, list[_Version]] = defaultdict(list)
-    for number, (model, fit) in enumerate(zip(models, fits, strict=True)):
-        for position, (key, column) in enumerate(_by_name(model, fit).items()):
-            owners[key].append(_Version(number, position, column))
-    inputs_by_name = cache(lambda number: _inputs_by_name(fits[number]))
-    for key, versions in owners.items():
-        leading = versions[0].values
-        if all(same_values(other.values, leading) for other in versions):
+    # For each column: the number of each model that has it, its position and its signature.
+    versions: dict[Hashable, list[tuple[int, int, Array]]] = defaultdict(list)
+    for number, model in enumerate(models):
+        signatures = _signatures(model.columns(fit_of(number).data.X))
+        for position, key in enumerate(model.keys):
+            versions[key].append((number, position, signatures[position]))
+    of_inputs = cache(lambda number: _of_inputs(fit_of(number)))
+    for key, ((first, _, leading), *others) in versions.items():
+        tolerance = 1e-6 * np.abs(leading[1:]).max() + 1e-12 * abs(leading[0])
+        if all(np.abs(other - leading).max() <= tolerance for _, _, other in others):
             continue
-        raw = inputs_by_name(versions[0].number).get(key)
+        raw = of_inputs(first).get(key)
         reference = raw if _line(raw, leading) else leading
-        for number, position, values in versions:
+        for number, position, signature in versions[key]:
             model = models[number]
-            if (line := _line(reference, values)) is None:
+            if (line := _line(reference, signature)) is None:
                 return f"the column {model.names[position]!r} is not the same in all of them"
-            _rescale(model, position, line)
+            if "rescaling" not in model.known:
+                model.known["rescaling"] = np.outer(
+                    [1.0, 0.0], np.ones(len(model.names))
+                )
+            model.known["rescaling"][:, position] = line
     return ""

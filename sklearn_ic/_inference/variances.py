@@ -7,13 +7,13 @@ the weighted means of the columns, the intercept is independent of the coefficie
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._fit.data import Data
-from .._fit.glm import Coefficients, as_glm
+from .._fit.glm import GLM, Coefficients, as_glm
 from .._fit.losses import default_family
 from .._linalg import Array
 from .._linalg.basis import Bases
@@ -25,7 +25,7 @@ from .uncertainty import Uncertainty, dispersion_of
 
 #: Variances need a dense inverse with this many rows and columns.
 MAX_COEFFICIENTS = 2000
-#: A covariance matrix, which intervals for predictions need, is kept up to this size.
+#: The covariance, which intervals for predictions need, is kept up to this size.
 MAX_COVARIANCE = 300
 
 
@@ -33,7 +33,8 @@ class _Sandwich(NamedTuple):
     """At phi = 1, with the intercept first."""
 
     variances: Array
-    covariance: Array | None
+    #: As in `Uncertainty`; None past the limit.
+    root: Array | None
     df: float
 
 
@@ -41,105 +42,97 @@ def glm_uncertainty(
     model: Any, data: Data, c_hat: float | None, is_member: bool
 ) -> Uncertainty:
     """Empty where no formula holds. A lasso's is that of its non-zero coefficients."""
-    fit, family, target = (
-        Coefficients.of(model),
-        default_family(model),
-        data.target(model),
-    )
-    coefs = np.atleast_2d(fit.coef)
-    glms = [as_glm(model, data, output) for output in range(len(coefs))]
-    if glms[0] is None:
-        return Uncertainty()
-    etas, variances = fit.linear_predictor(data).reshape(data.n_rows, -1).T, []
-    for glm, coef, eta in zip(glms, coefs, etas, strict=True):
-        assert glm is not None
+    fit, target = Coefficients.of(model), data.target(model)
+    coefs, family, variances = np.atleast_2d(fit.coef), default_family(model), []
+    for output, coef in enumerate(coefs):
+        if (glm := as_glm(model, data, output)) is None:
+            return Uncertainty()
         active = np.flatnonzero((coef != 0) | glm.is_complete)
         if len(active) > MAX_COEFFICIENTS:
             return Uncertainty()
-        is_whole, intercept = len(active) == len(coef), model.fit_intercept
-        # A normal model's information does not depend on the fit, so members share it.
-        if is_whole and (glm.link, family) == ("identity", Gaussian()):
-            by_axes = bool(glm.ridge) and is_member
-            make = partial(_sandwich, data.design(intercept), by_axes)
-            of_ridge = data.once(("sandwich", intercept, by_axes), make)
-        else:
-            X = data.matrix if is_whole else data.matrix[:, active]
-            design = Design(X, glm.working_weights(eta), intercept)
-            of_ridge = _sandwich(design, bool(glm.ridge) and design.is_wide)
-        sandwich = of_ridge(glm.ridge)
+        eta = data.matrix @ coef + np.take(fit.intercept, output, mode="clip")
+        sandwich = _sandwich(glm, eta, data, active, model.fit_intercept, is_member)
         known = dispersion_of(family, target, glm.pearson(eta), sandwich.df, c_hat)
         # The likelihood of labels takes sampling weights relative to their mean.
         known["dispersion"] *= data.weights.sum() / target.weights.sum()
         variances.append(np.zeros(1 + len(coef)))
         variances[-1][[0, *(1 + active)]] = known["dispersion"] * sandwich.variances
     known["variances"] = np.array(variances)
-    if len(coefs) == 1 and sandwich.covariance is not None:
-        known["covariance"], known["columns"] = (
-            known["dispersion"] * sandwich.covariance,
-            active,
-        )
+    if len(coefs) == 1 and sandwich.root is not None:
+        known["root"] = np.sqrt(known["dispersion"]) * sandwich.root
+        known["columns"] = active
     return known
 
 
-def _sandwich(design: Design, by_axes: bool) -> Callable[[float], _Sandwich]:
-    """A function of the ridge."""
-    return cache(_spectral(design) if by_axes else partial(_inverted, design))
+def _sandwich(
+    glm: GLM, eta: Array, data: Data, active: Array, intercept: bool, is_member: bool
+) -> _Sandwich:
+    is_whole = len(active) == data.matrix.shape[1]
+    if is_whole and (glm.link, glm.family) == ("identity", Gaussian()):
+        # This information does not depend on the fit, so outputs and members share it.
+        design, least = data.design(intercept), TINY_RIDGE if is_member else glm.ridge
+        if not glm.ridge:
+            return data.once(("unpenalised", intercept), lambda: _unpenalised(design))
+        return data.once(("axes", intercept, least), lambda: _by_axes(design, least))(
+            glm.ridge
+        )
+    X = data.matrix if is_whole else data.matrix[:, active]
+    design = Design(X, glm.working_weights(eta), intercept)
+    if not (glm.ridge and len(active)):
+        return _unpenalised(design)
+    if design.is_wide or len(active) <= MAX_COVARIANCE:
+        return _by_axes(design, glm.ridge)(glm.ridge)
+    return _by_inverse(design, glm.ridge)
 
 
-def _with_intercept(design: Design, of_coef: Array) -> Array:
-    """The covariance of the intercept and the coefficients, from that of the latter."""
-    between = -design.mean @ of_coef
-    of_intercept = design.intercept / design.total - between @ design.mean
-    return np.block([[of_intercept, between], [between[:, None], of_coef]])
+def _from_root(design: Design, root: Array, df: float) -> _Sandwich:
+    """`root` is that of the coefficients alone, and `df` counts any intercept."""
+    whole = np.zeros((1 + len(root), 1 + root.shape[1]))
+    whole[0] = np.append(np.sqrt(design.intercept / design.total), -design.mean @ root)
+    whole[1:, 1:] = root
+    variances = np.einsum("ij,ij->i", whole, whole)
+    return _Sandwich(variances, whole if len(root) <= MAX_COVARIANCE else None, df)
 
 
-def _inverted(design: Design, ridge: float) -> _Sandwich:
+def _unpenalised(design: Design) -> _Sandwich:
     gram, p = design.gram, design.n_columns
-    is_estimable = np.ones(1 + p, bool)
-    if ridge or not p:
-        bread, _ = generalised_inverse(gram + ridge * np.eye(p))
-        of_coef, df = bread @ gram @ bread, np.sum(bread * gram)
-    elif (root := inverse_root(gram)) is not None and _all_vary(design):
-        of_coef, df = root @ root.T, p
-    else:
-        root, is_aliased = Bases(design).inverse_root(np.arange(p))
-        of_coef, df = root @ root.T, p - is_aliased.sum()
-        is_estimable = _is_estimable(design, of_coef, is_aliased)
-    covariance = _with_intercept(design, of_coef)
-    return _Sandwich(
-        np.where(is_estimable, covariance.diagonal(), np.nan),
-        covariance if p <= MAX_COVARIANCE else None,
-        df + design.intercept,
-    )
+    root = inverse_root(gram) if p else gram
+    if root is not None and np.all(gram.diagonal() > 1e-14 * design.sizes() ** 2):
+        return _from_root(design, root, p + design.intercept)
+    root, is_aliased = Bases(design).inverse_root(np.arange(p))
+    sandwich = _from_root(design, root, root.shape[1] + design.intercept)
+    sandwich.variances[_is_dependent(design, root, is_aliased)] = np.nan
+    return sandwich
 
 
-def _all_vary(design: Design) -> bool:
-    return bool(np.all(design.gram.diagonal() > 1e-14 * design.sizes() ** 2))
-
-
-def _is_estimable(design: Design, inverse: Array, is_aliased: Array) -> Array:
-    """Mark the intercept and the columns that take part in no linear dependence."""
-    slopes = inverse @ design.gram[:, is_aliased]
+def _is_dependent(design: Design, root: Array, is_aliased: Array) -> Array:
+    """Mark the intercept and each column if they take part in a linear dependence."""
+    slopes = root @ (root.T @ design.gram[:, is_aliased])
     intercepts = design.mean[is_aliased] - design.mean @ slopes
     sizes = np.append(np.sqrt(design.total), design.sizes())
     parts = np.abs(np.vstack([intercepts, slopes])) * sizes[:, None]
     is_involved = np.any(parts > 1e-6 * sizes[1:][is_aliased], axis=1)
-    return ~(is_involved | np.append(False, is_aliased))
+    return is_involved | np.append(False, is_aliased)
 
 
-def _spectral(design: Design) -> Callable[[float], _Sandwich]:
-    """From at most n principal axes, which serve every ridge."""
-    spectrum = decompose(design, TINY_RIDGE)
+def _by_axes(design: Design, least: float) -> Callable[[float], _Sandwich]:
+    """From at most n principal axes, which serve every ridge from `least` up."""
+    spectrum = decompose(design, least)
     axes = spectrum.coefficients(np.eye(len(spectrum.values)))
-    of_mean, squares = (design.mean @ axes) ** 2, axes**2
 
+    @cache
     def sandwich(ridge: float) -> _Sandwich:
-        on_axes = spectrum.values * spectrum.inverse(ridge) ** 2
-        of_intercept = spectrum.intercept_influence + of_mean @ on_axes
-        covariance = None
-        if design.n_columns <= MAX_COVARIANCE:
-            covariance = _with_intercept(design, axes * on_axes @ axes.T)
-        variances = np.append(of_intercept, squares @ on_axes)
-        return _Sandwich(variances, covariance, spectrum.df(ridge))
+        root = axes * (np.sqrt(spectrum.values.clip(0)) * spectrum.inverse(ridge))
+        return _from_root(design, root, spectrum.df(ridge))
 
     return sandwich
+
+
+def _by_inverse(design: Design, ridge: float) -> _Sandwich:
+    """The variances alone, which for many columns is quicker."""
+    gram, mean = design.gram, design.mean
+    bread, _ = generalised_inverse(gram + ridge * np.eye(len(gram)))
+    hat = bread @ gram
+    of_intercept = design.intercept / design.total + mean @ hat @ (bread @ mean)
+    variances = np.append(of_intercept, np.einsum("ij,ij->i", hat, bread))
+    return _Sandwich(variances, None, hat.trace() + design.intercept)

@@ -9,7 +9,7 @@ import numpy as np
 from .._inference.averaging import AlignedCoefficients
 from .._inference.members import is_linear, with_uncertainty
 from .._inference.uncertainty import Uncertainty
-from .._inference.units import reconcile, sampled
+from .._inference.units import reconcile
 from .._linalg import Array
 from .exploration import Exploration
 
@@ -18,7 +18,7 @@ def linear_attributes(
     explored: Exploration, indices: Array, weights: Array, c_hat: float | None
 ) -> dict[str, Any]:
     """`c_hat` is as for `dispersion_of`."""
-    models, fits = [], []
+    models = []
     for fit in map(explored.final_fit, indices):  # one subset's columns at a time
         if not is_linear(fit):
             return {
@@ -26,12 +26,11 @@ def linear_attributes(
                 "why_no_coef_": "Not all of its members are linear models.",
             }
         models.append(with_uncertainty(fit, c_hat, is_member=True))
-        fits.append(sampled(fit))
     fitted: dict[str, Any] = {"uncertainties_": [model.known for model in models]}
     by_weight = np.argsort(-weights, kind="stable")
     if obstacle := reconcile(
         [models[m] for m in by_weight],
-        [fits[m] for m in by_weight],
+        lambda position: explored.final_fit(indices[by_weight[position]]),
         explored.has_one_transform(indices),
     ):
         reason = f"The members' coefficients cannot be averaged: {obstacle}."
@@ -40,7 +39,7 @@ def linear_attributes(
     has_those = set(offered).issuperset(name for m in models for name in m.names)
     aligned = AlignedCoefficients(models, offered if has_those else ())
     fitted["coef_names_"] = aligned.names
-    if not fits[0].has_own_scaler and any("rescaling" in m.known for m in models):
+    if not fit.has_own_scaler and any("rescaling" in m.known for m in models):
         reason = (
             "The members scale their columns differently; coefficients() undoes that."
         )
