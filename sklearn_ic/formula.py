@@ -111,7 +111,7 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):
         Parameters
         ----------
         X : data frame or array-like
-            The columns that the model reads may have no missing values.
+            An array may have no missing values, nor the columns of a frame that are read.
         y : array-like of shape (n,)
             The response.
         sample_weight : array-like, optional

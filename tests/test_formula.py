@@ -16,14 +16,20 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from pytest import approx
 from samples import dataset, reference
-from scipy import sparse, stats
+from scipy import optimize, sparse, stats
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from sklearn_ic import FormulaRegressor, ICSearchCV, ICSubsetSearch, compare_models
+from sklearn_ic import (
+    FormulaRegressor,
+    ICSearchCV,
+    ICSubsetSearch,
+    compare_models,
+    make_ic_scorer,
+)
 from sklearn_ic import information_criteria as criteria
 from sklearn_ic._likelihood.links import LINKS
 from sklearn_ic.exceptions import MissingValueError, NotComparableError
@@ -38,7 +44,9 @@ def scored(X, y, formula=None, **arguments):
     return criteria(FormulaRegressor(formula, **arguments).fit(X, y), X, y)
 
 
-@parametrize_with_checks([FormulaRegressor()])
+@parametrize_with_checks(
+    [FormulaRegressor(), ICSubsetSearch(FormulaRegressor(), max_terms=1)]
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -404,3 +412,33 @@ FormulaRegressor().fit([[1], [2]], [1, 2])
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "ImportError" in done.stderr.splitlines()[-1]
     assert "sklearn_ic[stats]" in done.stderr.splitlines()[-1]
+
+
+def test_groups_that_do_not_differ_have_no_variance():
+    model = FormulaRegressor("1", groups="Batch").fit(
+        *dataset("lme4/Dyestuff2", "Yield")
+    )
+    assert model.group_variance_ == 0
+
+
+def test_theta_is_found_where_pearsons_statistic_understates_the_overdispersion():
+    mu = np.repeat([1e-9, 50.0], [300, 60])  # the first rows add nothing to it
+    y = np.append(np.zeros(300), np.tile([35, 65], 30))
+    best = optimize.minimize_scalar(
+        lambda theta: -stats.nbinom.logpmf(y, theta, theta / (theta + mu)).sum(),
+        bounds=(1, 99),
+    )
+    target = Target.read(y, np.ones(len(y)), "frequency")
+    assert NegativeBinomial().profile(target, mu).dispersion == approx(best.x, rel=1e-4)
+
+
+def test_a_scorer_of_one_poisson_model_and_a_given_family():
+    model = FormulaRegressor("Eth", family="poisson").fit(QUINE, DAYS)
+    assert make_ic_scorer()(model, QUINE, DAYS) == approx(
+        -criteria(model, QUINE, DAYS).aicc
+    )
+    model.set_params(formula="Eth + Age", family="negative_binomial").fit(QUINE, DAYS)
+    expected = stats.poisson.logpmf(DAYS, model.predict(QUINE)).sum()
+    assert criteria(model, QUINE, DAYS, family="poisson").log_likelihood == approx(
+        expected
+    )

@@ -164,3 +164,37 @@ def test_refusals():
         ICSearchCV(LinearRegression(), {}).fit(TWO, MPG).predict_interval(
             NEW, kind="mean"
         )
+
+
+def test_few_counts_widen_the_limits_by_the_error_of_their_mean():
+    X, model = np.zeros((2, 1)), FormulaRegressor("1", family="poisson")
+    search = ICSearchCV(model, {}, scoring="aic").fit(X, [90, 110])
+    # The variance is 100 + 100 / 2.
+    assert tuple(np.ravel(search.predict_interval(X[:1]))) == stats.nbinom(
+        200, 2 / 3
+    ).interval(0.95)
+
+
+def test_the_mean_of_zero_inflated_counts_has_the_error_of_their_average():
+    X, y = dataset("pscl/bioChemists", "art")
+    search = ICSearchCV(FormulaRegressor("1", family="zero_inflated_poisson"), {}).fit(
+        X, y
+    )
+    share, mean = search.best_estimator_.zero_share_, y.mean()
+    error = np.sqrt(mean * (1 + share * mean / (1 - share)) / len(y)) / mean
+    limits = np.ravel(search.predict_interval(X[:1], kind="confidence"))
+    assert_allclose(
+        limits, mean * np.exp(stats.norm(0, error).interval(0.95)), rtol=1e-6
+    )
+
+
+def test_a_groups_mean_has_the_error_of_hendersons_equations():
+    search = ICSearchCV(FormulaRegressor("wt", groups="cyl"), {}).fit(CARS, MPG)
+    model, groups = search.best_estimator_, pd.get_dummies(CARS.cyl, dtype=float)
+    A = np.column_stack([np.ones(32), CARS.wt, groups])
+    penalty = np.diag([0, 0, 1, 1, 1]) / model.variance_ratio_
+    variances = model.residual_variance_ * np.diag(
+        A @ np.linalg.solve(A.T @ A + penalty, A.T)
+    )
+    expected = stats.norm(model.predict(CARS), np.sqrt(variances)).interval(0.95)
+    assert_allclose(search.predict_interval(CARS, kind="confidence"), expected)

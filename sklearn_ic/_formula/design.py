@@ -8,6 +8,7 @@ from math import prod
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
+from sklearn.utils import assert_all_finite
 
 from .._fit.columns import (
     Column,
@@ -109,6 +110,8 @@ def formula_of(model: Any, names: Sequence[str]) -> Formula:
 
 
 def _read(table: Any, names: Sequence[str], used: Sequence[str]) -> dict[str, Column]:
+    if not is_frame(table) and table.dtype.kind == "f":
+        assert_all_finite(table, input_name="X")  # as scikit-learn's estimators do
     positions = {name: j for j, name in enumerate(names)}
     if absent := [name for name in used if name not in positions]:
         raise ValueError(f"X lacks the columns {absent}, which the model uses.")
