@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cached_property
 from time import perf_counter
 from typing import Any
 
@@ -104,10 +105,22 @@ class SharedDesignScorer(_OnOneDesign):
         self.bases = bases_of(self.likelihood, self.submodels.has_intercept)
         self.request = replace(self.task.request, needs=self.needs)
 
+    @cached_property
+    def _weakest_first(self) -> Array:
+        """The terms, by the size of their columns' correlations with y."""
+        target = self.likelihood.target
+        y = target.y if target.trials is None else target.y / target.trials
+        sizes = (
+            self.bases.design.transposed_times(target.weights * y) * self.bases.scales
+        )
+        return np.argsort([np.linalg.norm(sizes[term]) for term in self.terms])
+
     def score(self, masks: Array, centre: Array | None = None) -> Outcome:
         likelihood, model, outcomes = self.likelihood, self.estimator, []
         optimum: Optimum | None = None
-        for index, mask in enumerate(masks):
+        # In this order, a fit mostly differs from the one before it in weak terms alone.
+        for index in np.lexsort(masks.T[self._weakest_first]).tolist():
+            mask = masks[index]
             start, A = perf_counter(), self.bases.of(self.columns(mask)).columns
             try:
                 optimum = likelihood.maximise_near(A, optimum)
