@@ -37,7 +37,7 @@ from ._selection.averaged_coefficients import linear_attributes
 from ._selection.base import BaseICSearch, forget_fit
 from ._selection.delegation import copy_tags, metric_of
 from ._selection.mixing import mixing_weights
-from ._selection.report import average_table
+from ._selection.report import average_table, flag_notes
 from .lag import ICLagSearch
 from .table import CoefficientTable, ICTable
 
@@ -253,8 +253,9 @@ class ICAverage(MetaEstimatorMixin, BaseEstimator):
         models = self._linear_models()
         if not hasattr(self, "coef_names_"):
             raise ValueError(self.why_no_coef_)
+        flags = flag_notes(self.search_.cv_results_, self.indices_)
         return table_of_average(
-            models, self.weights_, self.coef_names_, level, conditional
+            models, self.weights_, self.coef_names_, level, conditional, flags
         )
 
     @_only_for("regressor", "classifier")

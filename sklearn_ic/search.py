@@ -16,6 +16,7 @@ from sklearn.utils import check_scalar
 from ._evaluation import Evaluation, RefitHistory
 from ._fit.data import Data
 from ._fit.fitting import configured
+from ._fit.registry import entry_of
 from ._inference.linear import FinalFit
 from ._linalg import Array
 from ._selection.base import MAX_CANDIDATES, BaseICSearch
@@ -61,9 +62,11 @@ class _GridExploration(Exploration):
         return self.has_one_transform(np.arange(len(self.candidates)))
 
     def final_fit(self, index: int) -> FinalFit:
-        # The search has then kept the one output of those steps, and its Gram matrix.
-        last = self.evaluation.last_inputs(index) if self._shares_all_steps else None
-        return FinalFit(self.model(index), self.data, last_inputs=last)
+        fit = super().final_fit(index)
+        if not (self._shares_all_steps and entry_of(fit.model[-1]).link):
+            return fit
+        # The search has kept the one output of those steps, and its Gram matrix.
+        return fit._replace(last_inputs=self.evaluation.last_inputs(index))
 
     def has_one_transform(self, indices: Array) -> bool:
         steps = getattr(self.evaluation.estimator, "steps", None)

@@ -38,6 +38,7 @@ from sklearn_ic import (
     ICSearchCV,
     ICSubsetSearch,
 )
+from sklearn_ic.exceptions import SelectionWarning
 from sklearn_ic.terms import TermEncoder
 
 matplotlib.use("Agg")
@@ -253,6 +254,15 @@ def test_the_estimates_give_the_predictions(model):
     search = ICSearchCV(model, {}).fit(TWO, MPG)
     estimates = search.coefficients()["estimate"]
     assert_allclose(sm.add_constant(TWO) @ estimates, np.ravel(search.predict(TWO)))
+
+
+def test_flagged_fits_are_noted():
+    X, y = dataset("DAAG/moths", "A")  # no moth was seen on the bank
+    search = ICSubsetSearch(FormulaRegressor("habitat + meters", family="poisson"))
+    with pytest.warns(SelectionWarning):
+        average = akaike(search, X, y)
+    assert "2 of the models are flagged as separated" in str(average.coefficients())
+    assert "The model is flagged as separated" in str(average.search_.coefficients())
 
 
 def test_the_empty_subset_has_only_its_intercept():

@@ -225,10 +225,9 @@ class Data:
             return self._targets[key]
         if self.sample_weight is not None:
             family = family or self.family(estimator)
+            # Rates cannot be repeated counts, so their weights are exposures.
             if is_automatic and family == Tweedie(1) and not is_whole(self.values):
-                reading = (
-                    "precision"  # rates are not repeated counts: these are exposures
-                )
+                reading = "precision"
         is_relative &= isinstance(family, CountFamily)
         if (reading, is_relative) not in self._targets:
             weights = self._relative_weights if is_relative else weights

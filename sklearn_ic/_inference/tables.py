@@ -44,6 +44,7 @@ def table_of_average(
     order: Sequence[str],
     level: float,
     conditional: bool,
+    remarks: Sequence[str],
 ) -> CoefficientTable:
     check_level(level)
     aligned = AlignedCoefficients(models, order)
@@ -56,6 +57,7 @@ def table_of_average(
     notes = [
         form,
         f"The {100 * level:g}% intervals allow for the choice among {len(models)} models.",
+        *remarks,
         *_notes(models, weights, aligned),
     ]
     return CoefficientTable(

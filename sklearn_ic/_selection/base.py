@@ -41,7 +41,7 @@ from .messages import (
     warn_of_training_fit,
 )
 from .ranking import Ranking
-from .report import basis_notes, search_table
+from .report import basis_notes, flag_notes, search_table
 from .results import Verdict, judge, parameter_columns, time_columns
 from .routing import route, router_of
 from .score_columns import n_shown_splits
@@ -289,9 +289,8 @@ class BaseICSearch(CallbackSupportMixin, BaseEstimator):
         CoefficientTable
             With the columns ``term``, ``estimate``, ``std_error``, ``lower`` and ``upper``.
         """
-        model, results, best = self._linear_model(), self.cv_results_, self.best_index_
-        status, reason = results["status"][best], results["reason"][best]
-        flags = [f"The model is flagged as {status}. {reason}"] * (status != "ok")
+        model = self._linear_model()
+        flags = flag_notes(self.cv_results_, np.array([self.best_index_]))
         return table_of_one(model, level, flags)
 
     def summary(self) -> ICTable:

@@ -90,6 +90,17 @@ def average_table(search: Any, indices: Array, weights: Array, method: str) -> I
     return ICTable(columns, whole.criterion, notes, whole.metrics)
 
 
+def flag_notes(results: Mapping[str, Any], rows: Array) -> list[str]:
+    """What is wrong with the fits behind a table of coefficients."""
+    status, reason = results["status"][rows], results["reason"][rows]
+    return [
+        ("The model is" if len(rows) == 1 else f"{count} of the models are")
+        + f" flagged as {word}. {reason[np.argmax(status == word)]}"
+        for word, count in Counter(status).items()
+        if word != "ok"
+    ]
+
+
 def dependence_notes(unit: str) -> Iterator[str]:
     if unit != "rows":
         held_out = "Whole groups" if unit == "groups" else "The test rows of cv"
