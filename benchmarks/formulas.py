@@ -8,13 +8,14 @@ amount by which one of our log-likelihoods is below the peer's.
 
 import argparse
 import warnings
+from functools import partial
 from itertools import compress, product
-from time import perf_counter
 
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
+from timing import seconds
 
 from sklearn_ic import FormulaRegressor, ICAverage, ICSubsetSearch
 
@@ -57,19 +58,11 @@ def table(family, n, seed):
     return d.assign(failures=d.n - d.y)
 
 
-def loop(family, d, offered):
-    subsets = (
-        list(compress(offered, mask)) for mask in product([0, 1], repeat=len(offered))
-    )
-    return {
-        frozenset(terms): PEERS[family](" + ".join(["y ~ 1", *terms]), d).llf
-        for terms in subsets
-    }
-
-
-def timed(function, *arguments):
-    start = perf_counter()
-    return function(*arguments), perf_counter() - start
+def loop(family, d, offered, log_likelihoods):
+    for mask in product([0, 1], repeat=len(offered)):
+        terms = list(compress(offered, mask))
+        fit = PEERS[family](" + ".join(["y ~ 1", *terms]), d)
+        log_likelihoods[frozenset(terms)] = fit.llf
 
 
 def main():
@@ -91,10 +84,11 @@ def main():
             trials="n" if family.endswith("_trials") else None,
         )
         PEERS[family]("y ~ a", d), model.fit(d, d.y)  # imports are not timed
-        theirs, peer = timed(loop, family, d, terms)
+        theirs = {}
+        (peer,) = seconds([partial(loop, family, d, terms, theirs)], budget=0)
         search = ICSubsetSearch(model, scoring="aicc")
         ours = [ICSubsetSearch(model), search, ICAverage(search, weights="akaike")]
-        ratios = [peer / timed(one.fit, d, d.y)[1] for one in ours]
+        ratios = peer / seconds([partial(one.fit, d, d.y) for one in ours], budget=0)
         results = search.cv_results_
         assert len(results["terms"]) == len(theirs)
         expected = [theirs[frozenset(subset)] for subset in results["terms"]]

@@ -183,9 +183,9 @@ class ICScorer:
         if self.offered_terms is not None:
             # A subset search codes its terms once, and scores the model that follows.
             coder = getattr(model, "named_steps", {}).get("terms", innermost(model)[0])
-            if hasattr(coder, "terms_") and hasattr(coder, "transform"):
-                model, data = model[-1], data.changed(X=model[:-1].transform(X))
             if hasattr(coder, "terms_"):
+                if hasattr(coder, "transform"):
+                    model, data = model[-1], data.changed(X=model[:-1].transform(X))
                 size["n_offered"] = np.array([len(self.offered_terms)])
                 size["n_chosen"] = np.array(
                     [len({*coder.terms_} & {*self.offered_terms})]

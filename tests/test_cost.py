@@ -21,6 +21,7 @@ from sklearn.svm import SVC, SVR, LinearSVC, NuSVC
 
 from sklearn_ic import ICAverage, ICSearchCV
 from sklearn_ic._evaluation import retention
+from sklearn_ic._fit import cost
 from sklearn_ic._fit.data import Data
 from sklearn_ic._fit.describe import describe
 from sklearn_ic._fit.parameters import assign, deep_params
@@ -29,7 +30,7 @@ from sklearn_ic._likelihood import calibration
 from sklearn_ic._linalg import multinomial
 from sklearn_ic._linalg.design import Design
 from sklearn_ic._linalg.hat import linear_hat
-from sklearn_ic.rules import _kernel_density, _logistic, _neighbors
+from sklearn_ic.rules import _kernel_density, _neighbors
 
 
 def text(n=600, p=2000):
@@ -91,9 +92,7 @@ def test_a_statistic_of_another_default_is_not_computed(monkeypatch):
 def test_a_ridge_classifier_has_one_hat_matrix(monkeypatch):
     X, y = classification(classes=4)
     model, hats = RidgeClassifier(3).fit(X, y), []
-    monkeypatch.setattr(
-        _logistic, "linear_hat", lambda *a: hats.append(a) or linear_hat(*a)
-    )
+    monkeypatch.setattr(cost, "linear_hat", lambda *a: hats.append(a) or linear_hat(*a))
     squares = np.linalg.svd(X - X.mean(axis=0), compute_uv=False) ** 2
     assert describe(model, Data(X, y)).df == approx(
         4 * (1 + sum(squares / (squares + 3)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import date, time, timedelta
 from functools import cached_property
@@ -44,12 +44,24 @@ def is_missing(values: Array) -> Array:
     return np.fromiter(marks, bool, values.size).reshape(values.shape)
 
 
+def number_labels(labels: Iterable[Any]) -> tuple[list[Any], Array]:
+    """The distinct labels in their order of appearance, and each row's number among them."""
+    numbers: dict[Any, int] = {}
+    of_row = [numbers.setdefault(label, len(numbers)) for label in labels]
+    return list(numbers), np.array(of_row, int)
+
+
+def refuse_new_levels(
+    subject: str, labels: Iterable[Any], levels: Iterable[Any]
+) -> None:
+    if unknown := set(labels).difference(levels):
+        raise ValueError(
+            f"{subject} has levels that fit did not see: {sorted(unknown, key=str)[:5]}."
+        )
+
+
 def column_names(X: Any) -> list[Any]:
-    return (
-        list(X.columns)
-        if hasattr(X, "columns")
-        else [f"x{j}" for j in range(np.shape(X)[1])]
-    )
+    return list(X.columns) if is_frame(X) else [f"x{j}" for j in range(np.shape(X)[1])]
 
 
 def check_size(n_rows: int, n_columns: int) -> None:
@@ -132,11 +144,7 @@ class Column:
         codes = {level: code for code, level in enumerate(levels)}
         rows = np.flatnonzero(~self.missing)
         labels = self.values[rows].tolist()
-        if unknown := set(labels).difference(codes):
-            raise ValueError(
-                f"Column {self.name!r} has levels that fit did not see: "
-                f"{sorted(unknown, key=str)[:5]}."
-            )
+        refuse_new_levels(f"Column {self.name!r}", labels, levels)
         coded = np.zeros((len(levels), len(self.values)))
         coded[[codes[label] for label in labels], rows] = 1
         coded[:, self.missing] = np.nan

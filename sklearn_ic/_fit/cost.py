@@ -46,9 +46,16 @@ def hat_operations(design: Design) -> float:
 
 
 def affordable_hat(
-    model: Any, data: Data, design: Design, ridge: float, n_scores: int = 1
+    model: Any,
+    data: Data,
+    design: Design,
+    ridge: float,
+    is_least_squares: bool,
+    n_scores: int = 1,
 ) -> Hat:
-    """The hat matrix of one score of an iterative fit, or only a rough trace of it."""
+    """The hat matrix of one score of a fit, or only a rough trace of it."""
+    if is_least_squares and not design.is_sparse:  # the fit costs as much
+        return linear_hat(design, ridge)
     operations = n_scores * hat_operations(design)
     is_rough = prefers_refits(model, data, operations, n_scores)
     if is_rough or is_too_large(design.X):

@@ -105,8 +105,6 @@ def _outside_support(family: Family, target: Target) -> str:
         return "fractions in place of successes (name the column of their trials=)"
     if isinstance(family, CountFamily) and np.any(y % 1):
         return "fractions in place of counts (for rates, give the counts an offset=)"
-    if family == Binomial() and np.any(
-        y > (1 if target.trials is None else target.trials)
-    ):
+    if family == Binomial() and np.any(y > target.n_trials):
         return "more successes than trials (trials= names their column, or each row has one)"
     return ""

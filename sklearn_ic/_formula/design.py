@@ -16,6 +16,7 @@ from .._fit.columns import (
     column_names,
     is_frame,
     read_table,
+    refuse_new_levels,
     select,
 )
 from .._linalg import Array
@@ -186,11 +187,7 @@ def _evaluated(spec: Any, columns: dict[str, Column], n_rows: int) -> tuple[Arra
     design, spec = np.asarray(matrix, dtype=float), matrix.model_spec
     for factor, coded in spec.factor_contrasts.items():
         found = pd.unique(np.asarray(materializer.factor_cache[factor.expr].values))
-        if unknown := set(found.tolist()).difference(coded.levels):
-            raise ValueError(
-                f"{factor.expr!r} has levels that fit did not see: "
-                f"{sorted(unknown, key=str)[:5]}."
-            )
+        refuse_new_levels(repr(factor.expr), found.tolist(), coded.levels)
     if not (is_finite := np.isfinite(design).all(axis=0)).all():
         raise ValueError(
             f"The term {spec.column_names[is_finite.argmin()]!r} is NaN or infinite in "

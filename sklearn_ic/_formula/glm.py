@@ -57,10 +57,6 @@ class GeneralisedLinear(Likelihood):
         assert isinstance(self.family, ExponentialFamily)
         return self.family
 
-    @cached_property
-    def _trials(self) -> Any:
-        return 1.0 if self.target.trials is None else self.target.trials
-
     @property
     def _has_edge(self) -> bool:
         """Whether a finite linear predictor can give a mean that the family does not allow."""
@@ -71,8 +67,8 @@ class GeneralisedLinear(Likelihood):
     def glm(self, theta: float = np.inf) -> GLM:
         """For successes, of their share of the trials."""
         return GLM(
-            self.target.y / self._trials,
-            self.target.weights * self._trials,
+            self.target.y / self.target.n_trials,
+            self.target.weights * self.target.n_trials,
             self.link,
             self._variance_function(theta),
             offset=self.rows.offset,
@@ -189,10 +185,10 @@ class GeneralisedLinear(Likelihood):
                 return None
             stepped = glm.moments(eta - h / (1 - h) * (glm.y - mean) / slope)[0]
             is_valid = glm.family is not None and glm.family.admits(stepped)
-            return stepped * self._trials if is_valid else None
+            return stepped * self.target.n_trials if is_valid else None
 
         described = Description(
-            prediction=mean * self._trials, holdout_method="one_step"
+            prediction=mean * self.target.n_trials, holdout_method="one_step"
         )
         # A family's own holdout step is on the scale of its usual link.
         usual_link = "log" if self.family.positive else "identity"
@@ -228,17 +224,17 @@ class BinomialRegression(GeneralisedLinear):
         return BinomialVariance()
 
     def _probability_at_edge(self, y: Array, mean: Array) -> Array:
-        return ((y == 0) * (1 - mean) + (y == 1) * mean) ** self._trials
+        return ((y == 0) * (1 - mean) + (y == 1) * mean) ** self.target.n_trials
 
     def _describe(self, A: Array, optimum: Optimum) -> Description:
         described, target = super()._describe(A, optimum), self.target
-        if np.max(self._trials) > 1:  # one trial a row cannot be overdispersed
-            p = described.prediction / self._trials
+        if np.max(target.n_trials) > 1:  # one trial a row cannot be overdispersed
+            p = described.prediction / target.n_trials
             described.default_criterion = "qaicc"
             described.statistics = {
                 **described.statistics,
                 "overdispersion_gain": lambda: gain_over_binomial(
-                    target.y, self._trials, p, target.weights
+                    target.y, target.n_trials, p, target.weights
                 ),
             }
         return described

@@ -15,6 +15,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize_scalar
 
+from .._fit.columns import number_labels
 from .._fit.description import Description
 from .._linalg import Array
 from .._linalg.hat import generalised_inverse
@@ -30,11 +31,8 @@ class Groups(NamedTuple):
     #: The number of each row's group, and each group's number of rows.
     of_row: Array
     sizes: Array
-
-    def means(self, values: Array) -> Array:
-        n = len(self.of_row)
-        shares = 1 / self.sizes[self.of_row]
-        return sparse.csr_array((shares, (self.of_row, np.arange(n)))) @ values
+    #: Shape (groups, n): times a column, it gives the groups' means.
+    averaging: sparse.csr_array
 
 
 class RandomIntercept(Likelihood):
@@ -43,11 +41,10 @@ class RandomIntercept(Likelihood):
     @cached_property
     def groups(self) -> Groups:
         assert self.rows.groups is not None
-        numbers: dict[object, int] = {}
-        of_row = [
-            numbers.setdefault(g, len(numbers)) for g in self.rows.groups.tolist()
-        ]
-        return Groups(list(numbers), np.array(of_row), np.bincount(of_row))
+        labels, of_row = number_labels(self.rows.groups.tolist())
+        sizes, rows = np.bincount(of_row), np.arange(len(of_row))
+        averaging = sparse.csr_array((1 / sizes[of_row], (of_row, rows)))
+        return Groups(labels, of_row, sizes, averaging)
 
     def shrinkage(self, ratio: float) -> Array:
         """The share of each group's mean residual that is predicted to be its b."""
@@ -58,12 +55,12 @@ class RandomIntercept(Likelihood):
 
     def effects(self, optimum: Optimum) -> Array:
         """Each group's best linear unbiased prediction of b."""
-        means = self.groups.means(self._residuals(optimum.eta))
+        means = self.groups.averaging @ self._residuals(optimum.eta)
         return self.shrinkage(optimum.variance_ratio) * means
 
     def _split(self, values: Array) -> tuple[Array, Array]:
         """The cross-products of columns within the groups, and the groups' means."""
-        means = self.groups.means(values)
+        means = self.groups.averaging @ values
         within = values - means[self.groups.of_row]
         return within.T @ within, means
 

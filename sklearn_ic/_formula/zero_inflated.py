@@ -72,13 +72,10 @@ class ZeroInflatedRegression(Likelihood):
                 own[-1] = slopes[-1] = np.exp(parameters[-1])
             with warnings.catch_warnings(), np.errstate(all="ignore"):
                 warnings.simplefilter("ignore")  # of overflow, far along a trial step
-                value, score = (
-                    shares @ model.loglikeobs(own),
-                    shares @ model.score_obs(own),
-                )
-            return -np.nan_to_num(value, nan=-1e10, neginf=-1e10), -np.nan_to_num(
-                score
-            ) * slopes
+                value = shares @ model.loglikeobs(own)
+                score = shares @ model.score_obs(own)
+            value = np.nan_to_num(value, nan=-1e10, neginf=-1e10)
+            return -value, -np.nan_to_num(score) * slopes
 
         return objective
 

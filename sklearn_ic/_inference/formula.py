@@ -85,9 +85,8 @@ class FormulaModel(LinearModel):
             known["residual_df"] -= 2  # the two variances, as in lme4
             known["dispersion"] = self.model.residual_variance_
             known["group_variances"] = self.model.group_variance_ * (1 - shrinkage)
-            known["group_shifts"] = shrinkage[:, None] * likelihood.groups.means(
-                columns
-            )
+            means = likelihood.groups.averaging @ columns
+            known["group_shifts"] = shrinkage[:, None] * means
         elif (
             isinstance(likelihood, GeneralisedLinear)
             and self.family != NegativeBinomial()

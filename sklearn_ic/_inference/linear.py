@@ -154,8 +154,11 @@ class LinearModel(ABC):
         is_large = np.count_nonzero(self.estimates[0, 1:]) > MAX_COVARIANCE
         if is_large and self.known["is_penalised"] and not is_member:
             return
-        at_hand = fit.last_inputs and (fit.model[-1], fit.last_inputs)
-        if last := _last_data(*(at_hand or (fit.model, fit.data))):
+        if fit.last_inputs:
+            last = _last_data(fit.model[-1], fit.last_inputs)
+        else:
+            last = _last_data(fit.model, fit.data)
+        if last:
             self.known.update(
                 self._uncertainty(fit._replace(data=last), c_hat, is_member)
             )

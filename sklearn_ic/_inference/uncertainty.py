@@ -61,7 +61,7 @@ def dispersion_of(
     if family.n_dispersions(target):
         return Uncertainty(dispersion=ratio, uses_t=True, residual_df=residual_df)
     is_binary = isinstance(family, Categorical) or (
-        family == Binomial() and (target.trials is None or target.trials.max() == 1)
+        family == Binomial() and np.max(target.n_trials) == 1
     )
     phi = c_hat or (1.0 if is_binary else float(np.fmax(ratio, 1)))
     known = Uncertainty(dispersion=phi, uses_t=phi > 1, residual_df=residual_df)

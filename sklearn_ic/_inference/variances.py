@@ -18,7 +18,7 @@ from .._fit.losses import default_family
 from .._linalg import Array
 from .._linalg.basis import Bases
 from .._linalg.design import Design
-from .._linalg.hat import generalised_inverse, inverse_root
+from .._linalg.hat import generalised_inverse, inverse_gram_root
 from .._linalg.spectrum import TINY_RIDGE, decompose
 from ..families import Gaussian
 from .uncertainty import Uncertainty, dispersion_of
@@ -95,9 +95,8 @@ def _from_root(design: Design, root: Array, df: float) -> _Sandwich:
 
 
 def _unpenalised(design: Design) -> _Sandwich:
-    gram, p = design.gram, design.n_columns
-    root = inverse_root(gram) if p else gram
-    if root is not None and np.all(gram.diagonal() > 1e-14 * design.sizes() ** 2):
+    root, p = inverse_gram_root(design), design.n_columns
+    if root is not None:
         return _from_root(design, root, p + design.intercept)
     root, is_aliased = Bases(design).inverse_root(np.arange(p))
     sandwich = _from_root(design, root, root.shape[1] + design.intercept)

@@ -109,6 +109,11 @@ class Target:
         """Whether the values, times their exposure, are whole numbers."""
         return is_whole((along_rows(self.precision, self.y) * self.y)[self.counts > 0])
 
+    @property
+    def n_trials(self) -> Column:
+        """Each row's number of trials, which is 1 unless `trials` gives it."""
+        return 1.0 if self.trials is None else self.trials
+
     @cached_property
     def log_ways(self) -> Column:
         """``ln C(trials, y)`` of each row."""

@@ -74,7 +74,7 @@ def pseudo_inverse(matrix: Array, tolerance: float = 1e-13) -> tuple[Array, int]
 
 def generalised_inverse(matrix: Array, tolerance: float = 1e-13) -> tuple[Array, int]:
     """`pseudo_inverse`, by the quicker Cholesky factor if the matrix has full rank."""
-    root = inverse_root(matrix) if len(matrix) else matrix
+    root = inverse_root(matrix)
     if root is None:
         return pseudo_inverse(matrix, tolerance)
     return root @ root.T, len(root)
@@ -102,11 +102,16 @@ def _from_root(design: Design, root: Array, df: float) -> Hat:
     return Hat(df + design.intercept, influence)
 
 
-def _cholesky_hat(design: Design, ridge: float) -> Hat | None:
+def inverse_gram_root(design: Design, ridge: float = 0.0) -> Array | None:
+    """`inverse_root` of ``X'WX + ridge I``, or None if a column is only round-off."""
     penalised = design.gram + ridge * np.eye(design.n_columns)
     if np.any(penalised.diagonal() <= 1e-14 * design.sizes() ** 2):
         return None
-    root = inverse_root(penalised)
+    return inverse_root(penalised)
+
+
+def _cholesky_hat(design: Design, ridge: float) -> Hat | None:
+    root = inverse_gram_root(design, ridge)
     if root is None:
         return None
     return _from_root(

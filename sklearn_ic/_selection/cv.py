@@ -14,6 +14,7 @@ from sklearn import model_selection
 from sklearn.base import is_classifier
 from sklearn.utils import check_scalar
 
+from .._fit.columns import number_labels
 from .._fit.data import Data
 from .._fit.registry import class_name, is_from_sklearn
 from .._fit.resampling import CVScheme
@@ -85,8 +86,7 @@ def _numbered(groups: Any, n_rows: int) -> Array:
         )
     if has_missing(labels):
         raise ValueError("groups holds missing labels. Give every row a group.")
-    numbers: dict[Any, int] = {}
-    return np.array([numbers.setdefault(g, len(numbers)) for g in labels.flat], int)
+    return number_labels(labels.flat)[1]
 
 
 def _with_folds(scheme: CVScheme, cv: Any, data: Data) -> CVScheme:

@@ -109,7 +109,7 @@ class SharedDesignScorer(_OnOneDesign):
     def _weakest_first(self) -> Array:
         """The terms, by the size of their columns' correlations with y."""
         target = self.likelihood.target
-        y = target.y if target.trials is None else target.y / target.trials
+        y = target.y / target.n_trials
         sizes = (
             self.bases.design.transposed_times(target.weights * y) * self.bases.scales
         )

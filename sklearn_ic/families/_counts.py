@@ -46,7 +46,7 @@ class Binomial(CountFamily):
         return "binomial"
 
     def log_likelihoods(self, target: Target, mu: Array, dispersion: Column) -> Array:
-        y, m = target.y, 1.0 if target.trials is None else target.trials
+        y, m = target.y, target.n_trials
         p = np.clip(mu / np.maximum(m, 1), MIN_PROBABILITY, 1 - MIN_PROBABILITY)
         rows = target.log_ways + y * np.log(p) + (m - y) * np.log1p(-p)
         return target.precision * rows

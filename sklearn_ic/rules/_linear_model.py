@@ -114,9 +114,9 @@ def describe_linear(
             X = data.matrix if active.all() else data.matrix[:, active]
             weights = data.weights if working is None else data.weights * working
             design = Design(X, weights, model.fit_intercept)
-        if working is None and not design.is_sparse:  # the fit costs as much
-            return linear_hat(design, float(ridge))
-        df, influence = affordable_hat(model, data, design, float(ridge))
+        df, influence = affordable_hat(
+            model, data, design, float(ridge), is_least_squares=working is None
+        )
         if influence is None or working is None:
             return Hat(df, influence)
         return Hat(df, lambda: influence() * working)

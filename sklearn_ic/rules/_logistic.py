@@ -33,7 +33,7 @@ from .._likelihood.calibration import fit_slope, normalised, score_columns, soft
 from .._likelihood.target import Target
 from .._linalg import Array, multinomial
 from .._linalg.design import Design
-from .._linalg.hat import Hat, linear_hat, pseudo_inverse, with_constant
+from .._linalg.hat import Hat, pseudo_inverse, with_constant
 from .._linalg.rowwise import row_maxima, row_sums, softplus
 from ._linear_model import penalty_of, ridge_penalty, sgd_penalty, tuned
 
@@ -112,10 +112,8 @@ class _OneVsRest:
             design = Design(X, data.weights * workings[k], is_free)
             if X is data.matrix and np.all(workings[k] == 1):
                 design = data.design(is_free)  # whose Gram matrix all candidates share
-            if loss is _squared_loss and not design.is_sparse:  # the fit costs as much
-                found = linear_hat(design, float(ridges[k]))
-            else:
-                found = affordable_hat(model, data, design, float(ridges[k]), n_hats)
+            ridge, is_squared = float(ridges[k]), loss is _squared_loss
+            found = affordable_hat(model, data, design, ridge, is_squared, n_hats)
             return found, design.intercept / design.total
 
         self.is_quadratic = loss is _squared_loss and not penalty.is_sparse

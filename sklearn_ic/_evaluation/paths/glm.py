@@ -43,13 +43,12 @@ def _loss(model: Any, data: Data) -> GLM | Multinomial:
         raise Declined
     if target.classes:
         weights = data.weights * class_weights(model, data)
-        return GLM(target.y[:, 1], weights, "logit", None, 0.0, True)
+        return GLM(target.y[:, 1], weights, "logit", None)
     glm = as_glm(model, data)
     if glm is None or glm.family is None:
         raise Declined
-    if (
-        glm.link == "identity" and glm.family != Gaussian()
-    ):  # a step could leave its domain
+    # A Newton step could leave the range of the mean.
+    if glm.link == "identity" and glm.family != Gaussian():
         raise Declined
     return glm
 
