@@ -1,6 +1,8 @@
 """Model selection by information criteria for scikit-learn."""
 
 from . import criteria, exceptions, families, rules
+from .arima import ICArimaSearch
+from .arima_model import ARIMA
 from .average import ICAverage
 from .compare import compare_models
 from .display import ICDisplay
@@ -11,10 +13,12 @@ from .scorer import information_criteria, make_ic_scorer
 from .search import ICSearchCV, RandomizedICSearchCV
 from .subset import ICSubsetSearch
 
-__version__ = "0.6.0"
+__version__ = "0.7.0"
 
 __all__ = [
+    "ARIMA",
     "FormulaRegressor",
+    "ICArimaSearch",
     "ICAverage",
     "ICDisplay",
     "ICLagSearch",

@@ -36,14 +36,15 @@ from ._linalg import Array
 from ._selection.averaged_coefficients import linear_attributes
 from ._selection.base import BaseICSearch, forget_fit
 from ._selection.delegation import copy_tags, metric_of
+from ._selection.exploration import EstimatorExploration
 from ._selection.mixing import mixing_weights
 from ._selection.report import average_table, flag_notes
-from .lag import ICLagSearch
+from ._series.forecaster import Forecaster, Member
 from .table import CoefficientTable, ICTable
 
 
 def _role(search: Any) -> str:
-    if isinstance(search, ICLagSearch):
+    if isinstance(search, Forecaster):
         return "series"
     model = getattr(search, "best_estimator_", search)
     return (
@@ -73,8 +74,7 @@ class ICAverage(MetaEstimatorMixin, BaseEstimator):
     Parameters
     ----------
     search : search
-        An :class:`ICSearchCV`, :class:`RandomizedICSearchCV`,
-        :class:`ICSubsetSearch` or :class:`ICLagSearch`. A clone is fitted.
+        Any search of this package, such as an :class:`ICSearchCV`. A clone is fitted.
     weights : {"auto", "akaike", "stacking"}, default="auto"
         "akaike" is proportional to ``exp(-delta / 2)`` of the search's criterion.
         "stacking" minimises the loss of the mixed held-out predictions of the best
@@ -134,8 +134,8 @@ class ICAverage(MetaEstimatorMixin, BaseEstimator):
         Parameters
         ----------
         X, y : array-like
-            As for the search's ``fit``. Around a lag search they are the series
-            and its exogenous columns, in that order.
+            As for the search's ``fit``. Around a search of a time series they are the
+            series and its exogenous columns, in that order.
         **params
             Passed to the search's ``fit``, such as `groups`.
 
@@ -159,11 +159,7 @@ class ICAverage(MetaEstimatorMixin, BaseEstimator):
             )
         explored, ranking = search._search(X, y, params, for_average=True)
         is_density = _role(search) == "density"
-        target = (
-            explored.data.rows
-            if is_density
-            else explored.data.target(search.best_estimator_)
-        )
+        target = explored.target(search.best_estimator_)
         errors = search.cv_results_.get(f"{search.criterion_}_se")
         error = np.nan if errors is None else errors[ranking.best]
         weights = mixing_weights(
@@ -183,19 +179,21 @@ class ICAverage(MetaEstimatorMixin, BaseEstimator):
             "estimators_": members,
             "weights_": weights[indices],
             "indices_": indices,
-            **linear_attributes(
-                explored,
-                indices,
-                weights[indices],
-                search._assumed_c_hat(search.criterion_, search.c_hat_),
-            ),
         }
-        if target.classes:
-            fitted["output_classes_"] = list(target.classes)
-            fitted["link_slopes_"] = [
-                None if has_probabilities(model) else explored.link_slope(index)
-                for index, model in zip(indices.tolist(), members, strict=True)
-            ]
+        if isinstance(explored, EstimatorExploration):
+            c_hat = search._assumed_c_hat(search.criterion_, search.c_hat_)
+            fitted |= linear_attributes(explored, indices, weights[indices], c_hat)
+            if target.classes:
+                fitted["output_classes_"] = list(target.classes)
+                fitted["link_slopes_"] = [
+                    None if has_probabilities(model) else explored.link_slope(index)
+                    for index, model in zip(indices.tolist(), members, strict=True)
+                ]
+        else:
+            fitted["why_no_coef_"] = (
+                "ARIMA coefficients mean different things in different models. For the "
+                "winner's, call search_.coefficients()."
+            )
         for name in ("classes_", "n_features_in_", "feature_names_in_"):
             if hasattr(search, name):
                 fitted[name] = getattr(search, name)
@@ -213,7 +211,7 @@ class ICAverage(MetaEstimatorMixin, BaseEstimator):
     def _linear_models(self) -> list[LinearModel]:
         check_is_fitted(self)
         if not hasattr(self, "uncertainties_"):
-            raise ValueError(STORED_WITHOUT_UNCERTAINTY)
+            raise ValueError(getattr(self, "why_no_coef_", STORED_WITHOUT_UNCERTAINTY))
         return list(map(opened, self.estimators_, self.uncertainties_))
 
     def summary(self) -> ICTable:
@@ -347,16 +345,45 @@ class ICAverage(MetaEstimatorMixin, BaseEstimator):
         logs = [log_density(model, X) for model in self.estimators_]
         return logsumexp(logs, axis=0, b=self.weights_[:, None])
 
-    @_only_for("series")
-    def forecast(self, steps: int = 1, X: Any = None) -> Any:
-        """Return the mix of the members' forecasts; see :meth:`ICLagSearch.forecast`."""
+    def _members(self) -> list[Member]:
         check_is_fitted(self)
-        search = self.search_
-        futures = (
-            search._future(model, search.cv_results_["params"][index]["lag"], steps, X)
-            for index, model in zip(self.indices_, self.estimators_, strict=True)
+        return list(
+            map(Member, self.estimators_, self.indices_.tolist(), self.weights_)
         )
-        return search._with_index(self._mix(futures))
+
+    @_only_for("series")
+    def forecast(
+        self,
+        steps: int = 1,
+        X: Any = None,
+        *,
+        history: Any = None,
+        history_X: Any = None,
+    ) -> Any:
+        """Return the weighted mean of the members' forecasts.
+
+        The arguments and the result are as for :meth:`ICArimaSearch.forecast`.
+        """
+        members = self._members()
+        return self.search_._forecast(members, steps, X, history, history_X)
+
+    @_only_for("series")
+    def forecast_interval(
+        self,
+        steps: int = 1,
+        X: Any = None,
+        *,
+        level: float = 0.95,
+        history: Any = None,
+        history_X: Any = None,
+    ) -> tuple[Any, Any]:
+        """Return quantiles of the weighted mixture of the members' distributions.
+
+        The lower limit solves ``sum w F_m(y) = (1 - level) / 2``. The arguments and the
+        result are as for :meth:`ICArimaSearch.forecast_interval`.
+        """
+        members = self._members()
+        return self.search_._interval(members, steps, X, level, history, history_X)
 
     @_only_for("regressor", "classifier", "density")
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:

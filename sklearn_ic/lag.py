@@ -2,35 +2,29 @@
 
 from __future__ import annotations
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
 from sklearn.base import is_regressor
 from sklearn.linear_model import LinearRegression
-from sklearn.utils import check_scalar
 
 from ._fit.data import Data
 from ._fit.registry import class_name
-from ._inference.intervals import check_level
 from ._linalg import Array
 from ._selection.base import BaseICSearch
 from ._selection.exploration import Exploration, Task
-from ._series.calendar import Calendar, check_future, with_index
-from ._series.exploration import LagExploration
-from ._series.lags import exogenous_columns
-from ._series.orders import Choice, lags_of
-from ._series.recursion import Recursion, forecast_variances, forecasts
+from ._series.calendar import has_times, steps_between
+from ._series.forecaster import Forecaster, History, Member, Predictive
+from ._series.lag_exploration import LagExploration
+from ._series.lag_orders import lags_of
+from ._series.lags import lagged, with_exogenous_lags
+from ._series.recursion import Recursion, forecast_variances, forecasts, one_step
 from ._series.seasons import indicators
-from ._series.transform import forecasts_of_y, limits_of_y, split_transforms
+from ._series.transform import image_of, split_transforms
 from .criteria import AICc, Criterion
-from .terms import TermEncoder
-
-MAX_STEPS = 1_000_000
 
 
-class ICLagSearch(BaseICSearch):
+class ICLagSearch(Forecaster, BaseICSearch):
     """Choose the order of an autoregression by an information criterion.
 
     Order p is the model ``y_t = f(y_(t-1), ..., y_(t-p), x_t) + e_t``. All orders
@@ -41,6 +35,9 @@ class ICLagSearch(BaseICSearch):
     A_j and a largest root r above 1, they use ``A_j / r**j``, with the intercept and
     the exogenous coefficients estimated again. A nonlinear model's forecasts are held
     within the range of the series, widened by that range on each side.
+
+    Intervals need a linear model with normal errors. They leave out the uncertainty of
+    the coefficients and of the order.
 
     Parameters
     ----------
@@ -54,6 +51,9 @@ class ICLagSearch(BaseICSearch):
         has at most 8 whole seasons, or the period is beyond the highest order.
     lags : list of lists of int, optional
         Sets of lags to try in place of the orders, such as ``[[1], [1, 12]]``.
+    max_exog_lag : int, default=0
+        Each order is tried with the exogenous columns at the lags 0 to s, for every s up
+        to this. That is an autoregressive distributed lag model.
     scoring : str, Criterion, callable, list or dict, default="auto"
         As for :class:`ICSearchCV`, but for least squares "auto" is AICc.
     family, df, weight_type, share_work, n_jobs
@@ -65,14 +65,16 @@ class ICLagSearch(BaseICSearch):
     ----------
     best_lag_ : int or tuple of int
         The chosen order, or the chosen one of `lags`.
+    best_exog_lag_ : int
+        The chosen s.
     max_lag_ : int
         The highest lag that was tried.
     period_ : int
         The period of the seasonal indicators, or 1 if there are none.
     best_estimator_ : estimator
         The refitted model, never damped. Its columns are the exogenous ones, then an
-        indicator for each season but the first row's, then every series at the first
-        lag, then at the next.
+        indicator for each season but the first row's, then the exogenous ones at each
+        of their lags, then every series at the first lag, then at the next.
     explosive_root_ : float or None
         r, if the forecasts are damped.
     transformer_ : transformer or None
@@ -82,7 +84,8 @@ class ICLagSearch(BaseICSearch):
         residual degree of freedom.
     cv_results_ : dict
         As for :class:`ICSearchCV`, with one row an order, from 0 up, under
-        ``param_lag``. The other attributes of that class are set too.
+        ``param_lag``; with `max_exog_lag`, one for each ``param_exog_lag`` too. The
+        other attributes of that class are set too.
 
     References
     ----------
@@ -97,17 +100,18 @@ class ICLagSearch(BaseICSearch):
 
     max_lag: Any
     lags: Any
-    best_lag_: Any
-    best_estimator_: Any
-    history_: Array
-    calendar_: Calendar | None
-    exogenous_: TermEncoder | None
-    residual_covariance_: Array
+    max_exog_lag: int = 0  # for searches that were stored without the parameter
     period_: int
-    next_season_: int
-    explosive_root_: float | None
     transformer_: Any
-    recursions_: dict[Choice, Recursion]
+    #: The last rows of the transformed series and of X, and the season that follows.
+    history_: Array
+    exogenous_history_: Array
+    next_season_: int
+    #: Tells whether a history without times starts in the same season as the fit did.
+    first_row_: Array | None
+    #: By the row of the table, for the winner and for an average's members.
+    recursions_: dict[int, Recursion]
+    _allows_gaps = False
 
     def __init__(
         self,
@@ -115,6 +119,7 @@ class ICLagSearch(BaseICSearch):
         *,
         max_lag: Any = "auto",
         lags: Any = None,
+        max_exog_lag: int = 0,
         scoring: Any = "auto",
         family: Any = "auto",
         df: Any = "auto",
@@ -160,112 +165,127 @@ class ICLagSearch(BaseICSearch):
             raise TypeError(f"estimator must be a regressor; got {self._regressor!r}.")
         return LagExploration(self, task)
 
-    def forecast(self, steps: int = 1, X: Any = None) -> Any:
-        """Continue the series, feeding each forecast into the next.
+    @property
+    def _shared_transformer(self) -> Any:
+        return self.transformer_
 
-        Parameters
-        ----------
-        steps : int, default=1
-            How many steps ahead, at most 1,000,000.
-        X : array-like or data frame, optional
-            The exogenous columns at those steps, if the search was fitted with some.
-            If it has an index of times, they must be those of the steps.
-
-        Returns
-        -------
-        ndarray, Series or DataFrame
-            Shaped as y was, with its pandas index continued.
-        """
+    def _chosen(self) -> Member:
         self._check_has_model()
-        return self._with_index(
-            self._future(self.best_estimator_, self.best_lag_, steps, X)
+        return Member(self.best_estimator_, self.best_index_)
+
+    def _parts(self, member: Member) -> tuple[Any, Recursion, list[int], int]:
+        """The regressor inside any transform, its recursion, its lags and X's highest."""
+        params = self.cv_results_["params"][member.row]
+        return (
+            member.model if self.transformer_ is None else member.model.regressor_,
+            self.recursions_.get(member.row, Recursion()),
+            lags_of(params["lag"]),
+            params.get("exog_lag", 0),
         )
 
-    def forecast_interval(
-        self, steps: int = 1, X: Any = None, *, level: float = 0.95
-    ) -> tuple[Any, Any]:
-        """Return the lower and upper prediction limits of a linear model.
-
-        The variance at step h is the diagonal of ``sum_(j<h) Psi_j S Psi_j'``, with
-        the moving-average coefficients Psi and the residual covariance S. It leaves
-        out the uncertainty of the coefficients and of the order. With a transform,
-        these limits are of the transformed series, and are transformed back.
-
-        Parameters
-        ----------
-        steps, X
-            As for :meth:`forecast`.
-        level : float, default=0.95
-            The probability that each interval holds its value.
-
-        Returns
-        -------
-        lower, upper : ndarray, Series or DataFrame
-        """
-        check_level(level)
-        self._check_has_model()
-        if not hasattr(self, "residual_covariance_"):
+    def _predictive(
+        self, member: Member, future: Array, history: History | None, has_scale: bool
+    ) -> Predictive:
+        regressor, recursion, lags, exog_lag = self._parts(member)
+        if has_scale and "covariance" not in recursion:
             raise ValueError(
-                "Prediction intervals need a model that is linear in the lags, with "
-                f"normal errors; the chosen one is {self.best_estimator_!r}."
+                "Prediction intervals need a model that is linear in the lags, with normal "
+                f"errors, and {member.model!r} has no covariance of such errors. An average "
+                "that was stored by a release before 0.7 must be fitted again."
             )
-        choice = self.best_lag_
-        centre = self._transformed_future(self.best_estimator_, choice, steps, X)
-        variance = forecast_variances(
-            self.recursions_[choice]["coef"],
-            lags_of(choice),
-            self.residual_covariance_,
-            steps,
+        values, past, season = self.history_, self.exogenous_history_, self.next_season_
+        if history:
+            _check_length(history, max([exog_lag, *lags]))
+            values, past = (
+                image_of(self.transformer_, history.values),
+                history.exogenous,
+            )
+            season = self._season_after(history)
+        given = (
+            np.vstack([past[len(past) - exog_lag :], future]) if exog_lag else future
         )
-        reach = ndtri((1 + level) / 2) * np.sqrt(variance)
-        lower, upper = limits_of_y(self.transformer_, centre, reach)
-        return self._with_index(lower), self._with_index(upper)
+        seasonal = indicators(self.period_, season - exog_lag, len(given))
+        exogenous = with_exogenous_lags(given, seasonal, exog_lag)[exog_lag:]
+        mean = forecasts(regressor, recursion, lags, values, exogenous)
+        if not has_scale:
+            return Predictive(mean, None)
+        return Predictive(mean, np.sqrt(forecast_variances(recursion, lags, len(mean))))
 
-    def _future(self, model: Any, choice: Choice, steps: int, X: Any) -> Array:
-        """The forecasts of the winner or of an average's member, shaped (steps, series)."""
-        future = self._transformed_future(model, choice, steps, X)
-        return forecasts_of_y(self.transformer_, future)
+    def _residuals(self, member: Member, history: History) -> Array:
+        regressor, recursion, lags, exog_lag = self._parts(member)
+        values = image_of(self.transformer_, history.values)
+        n, start = len(values), max([exog_lag, *lags])
+        _check_length(history, start + 1)
+        seasonal = indicators(self.period_, self._season_after(history) - n, n)
+        exogenous = with_exogenous_lags(history.exogenous, seasonal, exog_lag)
+        residuals = np.full(values.shape, np.nan)
+        inputs = lagged(values, lags, start, exogenous)
+        residuals[start:] = values[start:] - one_step(regressor, recursion, inputs)
+        return residuals
 
-    def _transformed_future(
-        self, model: Any, choice: Choice, steps: int, X: Any
-    ) -> Array:
-        check_scalar(steps, "steps", Integral, min_val=1, max_val=MAX_STEPS)
-        if X is None and self.exogenous_ is not None:
+    def _season_after(self, history: History) -> int:
+        fitted, newer = self.calendar_, history.calendar
+        if self.period_ == 1:
+            return 0
+        if fitted and newer and has_times(fitted) and has_times(newer):
+            return self.next_season_ + steps_between(fitted, newer)
+        first = self.first_row_
+        if first is not None and not np.allclose(history.values[0], first, 1e-6, 0):
             raise ValueError(
-                "The search was fitted with exogenous columns. Pass their future "
-                "values as X, with one row a step."
+                "The model has seasonal indicators, and the season of these rows is not "
+                "known. Start them where the fitted series started, or give both an "
+                "index of times."
             )
-        if X is not None and self.exogenous_ is None:
-            raise ValueError("The search was fitted without X, so it cannot use one.")
-        given = exogenous_columns(self.exogenous_, X, steps, "step")
-        check_future(self.calendar_, X, steps)
-        return forecasts(
-            model if self.transformer_ is None else model.regressor_,
-            self.recursions_.get(choice, Recursion()),
-            lags_of(choice),
-            self.history_[:, None] if self.history_.ndim == 1 else self.history_,
-            np.hstack([given, indicators(self.period_, self.next_season_, steps)]),
-        )
-
-    def _with_index(self, values: Array) -> Any:
-        return with_index(values, self.calendar_, self.history_.ndim == 1)
+        return len(history.values)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "history_" in state and "recursions_" not in state:  # stored formats 1 to 3
-            recursion = Recursion()
-            if "residual_covariance_" in state:
-                q, count = (
-                    len(state["residual_covariance_"]),
-                    len(lags_of(state["best_lag_"])),
-                )
-                coef = np.reshape(state["best_estimator_"].coef_, (q, -1))
-                coef = coef[:, coef.shape[1] - q * count :].reshape(q, count, q)
-                recursion["coef"] = coef.transpose(1, 0, 2)
-            state = state | {
-                "period_": 1,
-                "next_season_": 0,
-                "explosive_root_": None,
-                "transformer_": None,
-                "recursions_": {state["best_lag_"]: recursion},
-            }
+        if "history_" in state and "recursions_" not in state:
+            state = _as_format_4(state)
+        if "history_" in state and "n_columns_" not in state:
+            state = _as_format_6(state)
         super().__setstate__(state)
+
+
+def _check_length(history: History, needed: int) -> None:
+    if len(history.values) < needed:
+        raise ValueError(
+            f"The model's lags need {needed} rows of the series, and were given "
+            f"{len(history.values)}. Pass the earlier values too."
+        )
+
+
+def _as_format_4(state: dict[str, Any]) -> dict[str, Any]:
+    """Formats 1 to 3 had no seasons, transforms or damping."""
+    recursion = Recursion()
+    if "residual_covariance_" in state:
+        q, count = len(state["residual_covariance_"]), len(lags_of(state["best_lag_"]))
+        coef = np.reshape(state["best_estimator_"].coef_, (q, -1))
+        coef = coef[:, coef.shape[1] - q * count :].reshape(q, count, q)
+        recursion["coef"] = coef.transpose(1, 0, 2)
+    return state | {
+        "period_": 1,
+        "next_season_": 0,
+        "explosive_root_": None,
+        "transformer_": None,
+        "recursions_": {state["best_lag_"]: recursion},
+    }
+
+
+def _as_format_6(state: dict[str, Any]) -> dict[str, Any]:
+    """Formats 4 and 5 had no exogenous lags, and kept the recursions by their lags."""
+    history, by_lag = state["history_"], state["recursions_"]
+    recursions = {
+        row: by_lag[params["lag"]]
+        for row, params in enumerate(state["cv_results_"]["params"])
+        if params["lag"] in by_lag
+    }
+    if "residual_covariance_" in state:
+        recursions[state["best_index_"]]["covariance"] = state["residual_covariance_"]
+    return state | {
+        "best_exog_lag_": 0,
+        "first_row_": None,
+        "history_": history[:, None] if history.ndim == 1 else history,
+        "exogenous_history_": np.empty((0, 0)),
+        "n_columns_": None if history.ndim == 1 else history.shape[1],
+        "recursions_": recursions,
+    }

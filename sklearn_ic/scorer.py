@@ -17,7 +17,7 @@ from ._fit.summary import take
 from ._fit.wrappers import innermost
 from ._selection.cv import read_cv
 from ._selection.entries import entry_name, read_one
-from ._selection.exploration import Exploration
+from ._selection.exploration import EstimatorExploration
 from ._selection.fitted import FittedModels, unwrapped
 from ._selection.scoring import Scoring
 from ._selection.stated import StatedModels, lacks_refits
@@ -205,7 +205,7 @@ def _score(scoring: Scoring, outcome: Outcome) -> float:
 
 
 def scorer_of_search(
-    criterion: Criterion, explored: Exploration, best: int, cv: Any
+    criterion: Criterion, explored: EstimatorExploration, best: int, cv: Any
 ) -> ICScorer:
     """The scorer that gives row `best` of a search its value under this criterion."""
     fits, settings = explored.outcome.fits, explored.data.settings

@@ -21,13 +21,13 @@ from ._inference.linear import FinalFit
 from ._linalg import Array
 from ._selection.base import MAX_CANDIDATES, BaseICSearch
 from ._selection.delegation import Delegating
-from ._selection.exploration import Exploration, Task
+from ._selection.exploration import EstimatorExploration, Exploration, Task
 from ._selection.holdouts import completed
 from ._selection.inputs import check_data
 from ._selection.nesting import flag_local_optima
 
 
-class _GridExploration(Exploration):
+class _GridExploration(EstimatorExploration):
     def __init__(
         self, estimator: Any, candidates: list[dict[str, Any]], task: Task
     ) -> None:

@@ -12,12 +12,22 @@ LAYERS = [
     {"_likelihood"},
     {"families"},
     {"_fit"},
-    {"_formula"},
+    {"_formula", "_arima"},
     {"criteria", "rules", "_metrics", "formula"},
     {"_evaluation", "_inference"},
     {"_selection", "scorer"},
     {"_subsets", "_series", "terms"},
-    {"search", "subset", "lag", "average", "compare", "display", "__init__"},
+    {
+        "search",
+        "subset",
+        "lag",
+        "arima",
+        "arima_model",
+        "average",
+        "compare",
+        "display",
+        "__init__",
+    },
 ]
 LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names}
 PACKAGE = Path(sklearn_ic.__file__).parent

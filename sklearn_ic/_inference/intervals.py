@@ -29,6 +29,7 @@ _Map = Callable[[Array], Array]
 _NORMAL_DF = 1e11
 #: A model's distribution is taken to lie between these quantiles.
 _TAIL = 1e-7
+_LOG_OF_LARGEST = np.floor(np.log(np.finfo(float).max))
 
 
 def check_level(level: float) -> None:
@@ -164,9 +165,12 @@ def _successes(p: Array, of_p: Array, phi: float, trials: Column) -> _Discrete:
 
 
 def _continuous_quantile(parts: Sequence[_Continuous], cdf: _Map, q: float) -> Array:
-    """By bisection between the models' own quantiles, on a scale that is log far out."""
-    own = np.array([part.quantile(q) for part in parts])
-    if len(parts) == 1:
+    return _mixture_quantile(np.array([part.quantile(q) for part in parts]), cdf, q)
+
+
+def _mixture_quantile(own: Array, cdf: _Map, q: Column) -> Array:
+    """By bisection between the models' `own` quantiles, on a scale that is log far out."""
+    if len(own) == 1:
         return own[0]
     low, high = np.arcsinh([own.min(axis=0), own.max(axis=0)])
     for _ in range(40):
@@ -186,6 +190,28 @@ def _discrete_quantile(parts: Sequence[_Discrete], cdf: _Map, q: float) -> Array
         is_below = (cdf(middle) < q) & (middle < high)
         low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
     return high
+
+
+def t_mixture_limits(
+    means: Array, scales: Array, df: Array, is_log: Array, weights: Array, level: float
+) -> tuple[Array, Array]:
+    """The central interval of a mix of t distributions, some of them of ``ln y``.
+
+    `means` and `scales` are shaped (models, steps, series), and the others (models,).
+    """
+    q = np.array([1 - level, 1 + level])[:, None, None] / 2
+    means, scales = means[:, None], scales[:, None] + 1e-300
+    df, is_log = (a[:, None, None, None] for a in (np.minimum(df, _NORMAL_DF), is_log))
+
+    def cdf(y: Array) -> Array:
+        z = (np.where(is_log, np.log(np.maximum(y, 0)), y) - means) / scales
+        return np.tensordot(weights, stdtr(df, z), 1)
+
+    with np.errstate(all="ignore"):
+        own = means + scales * t_quantile(df, q)
+        own = np.where(is_log, np.exp(np.minimum(own, _LOG_OF_LARGEST)), own)
+        lower, upper = _mixture_quantile(own, cdf, q)
+    return lower, upper
 
 
 def limits(

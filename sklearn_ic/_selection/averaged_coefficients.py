@@ -11,11 +11,11 @@ from .._inference.members import is_linear, with_uncertainty
 from .._inference.uncertainty import Uncertainty
 from .._inference.units import reconcile
 from .._linalg import Array
-from .exploration import Exploration
+from .exploration import EstimatorExploration
 
 
 def linear_attributes(
-    explored: Exploration, indices: Array, weights: Array, c_hat: float | None
+    explored: EstimatorExploration, indices: Array, weights: Array, c_hat: float | None
 ) -> dict[str, Any]:
     """`c_hat` is as for `dispersion_of`."""
     models = []

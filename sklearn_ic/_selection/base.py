@@ -31,7 +31,7 @@ from ..scorer import scorer_of_search, with_stored_constants
 from ..table import CoefficientTable, ICTable
 from .cv import read_cv
 from .entries import AUTO
-from .exploration import Exploration, Task
+from .exploration import EstimatorExploration, Exploration, Task
 from .inputs import first_failure
 from .messages import (
     Progress,
@@ -110,13 +110,15 @@ class BaseICSearch(CallbackSupportMixin, BaseEstimator):
             choice = self._choose(replace(task, request=plain, progress=Progress()))
         warn_of_fits(choice.explored.outcome)
         warn_of_choice(choice.verdict, choice.best)
-        scored_fit = partial(choice.explored.scored_fit, choice.best)
-        warn_of_training_fit(task.scoring, task.request, scored_fit)
         # Set together, so that an error on the way leaves the search unfitted.
         fitted = self._fitted_attributes(choice, task)
+        if isinstance(explored := choice.explored, EstimatorExploration):
+            scored_fit = partial(explored.scored_fit, choice.best)
+            warn_of_training_fit(task.scoring, task.request, scored_fit)
+            fitted |= self._estimator_attributes(explored, choice, task)
         task.progress.end()
         self.__dict__.update(fitted)
-        return choice.explored, choice.verdict.ranking
+        return explored, choice.verdict.ranking
 
     def _choose(self, task: Task) -> _Choice:
         """Score and rank the candidates, and check the winner by a real fit."""
@@ -212,26 +214,18 @@ class BaseICSearch(CallbackSupportMixin, BaseEstimator):
     def _fitted_attributes(self, choice: _Choice, task: Task) -> dict[str, Any]:
         explored, verdict, results, best = choice[:4]
         outcome, refit = explored.outcome, self.refit
-        multimetric = task.scoring.multimetric or "score" not in verdict.criteria
-        callables = task.scoring.callables
-        scorers = {
-            key: scorer_of_search(criterion, explored, best, self.cv)
-            if criterion
-            else callables.get(key, callables.get("score"))
-            for key, criterion in verdict.criteria.items()
-        }
+        multimetric = _is_multimetric(task.scoring, verdict)
         fitted = {
             "cv_results_": results,
             "criterion_": verdict.name,
             "c_hat_": verdict.c_hat,
             "remarks_": [
                 *explored.remarks(best),
-                *basis_notes(outcome.fits, explored.data, verdict.c_hat),
+                *basis_notes(outcome.fits, task.data, verdict.c_hat),
             ],
             "winners_": verdict.winners,
             "weight_type_": str(outcome.fits.weight_type[verdict.ranking.best]),
             "multimetric_": multimetric,
-            "scorer_": scorers if multimetric else scorers["score"],
             "n_splits_": n_shown_splits(explored.request),
             "holdout_unit_": explored.request.resampling.scheme.unit,
             "metric_key_": verdict.key if verdict.key in outcome.estimates else None,
@@ -246,6 +240,24 @@ class BaseICSearch(CallbackSupportMixin, BaseEstimator):
                 "best_estimator_": choice.model,
                 "refit_time_": choice.refit_time,
             }
+        return fitted
+
+    def _estimator_attributes(
+        self, explored: EstimatorExploration, choice: _Choice, task: Task
+    ) -> dict[str, Any]:
+        """The scorers, and what the winner's intervals need."""
+        verdict, best, callables = choice.verdict, choice.best, task.scoring.callables
+        scorers = {
+            key: scorer_of_search(criterion, explored, best, self.cv)
+            if criterion
+            else callables.get(key, callables.get("score"))
+            for key, criterion in verdict.criteria.items()
+        }
+        multimetric = _is_multimetric(task.scoring, verdict)
+        fitted: dict[str, Any] = {
+            "scorer_": scorers if multimetric else scorers["score"]
+        }
+        if self.refit:
             final, known = explored.final_fit(best), Uncertainty()
             if is_linear(final):
                 c_hat = self._assumed_c_hat(verdict.name, verdict.c_hat)
@@ -314,18 +326,24 @@ class BaseICSearch(CallbackSupportMixin, BaseEstimator):
             size = len(results["params"])
             results["holdout_method"] = np.full(size, "", dtype=object)
             results["n_refits"] = np.zeros(size, int)
-        if results is not None:  # stored formats 1 to 3
+        if "scorer_" in state:  # stored formats 1 to 3
             state = {
                 "holdout_unit_": "rows",
                 "metric_key_": None,
                 "c_hat_": None,
                 "remarks_": [],
             } | state
-            state["scorer_"] = with_stored_constants(state["scorer_"], results)
+            state["scorer_"] = with_stored_constants(
+                state["scorer_"], state["cv_results_"]
+            )
         super().__setstate__(state)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "cv_results_" in vars(self)
+
+
+def _is_multimetric(scoring: Scoring, verdict: Verdict) -> bool:
+    return scoring.multimetric or "score" not in verdict.criteria
 
 
 def forget_fit(estimator: Any) -> None:

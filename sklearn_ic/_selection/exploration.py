@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.base import is_classifier, is_regressor
 
 from .._evaluation import Outcome, RefitHistory, Request, Workers
 from .._evaluation.outcome import sampled_rows
@@ -20,6 +21,7 @@ from .._fit.registry import class_name
 from .._fit.report import Report
 from .._inference.linear import FinalFit
 from .._likelihood.calibration import fit_slope
+from .._likelihood.target import Target
 from .._linalg import Array
 from .messages import Progress
 from .results import Verdict
@@ -62,39 +64,27 @@ class Exploration(ABC):
 
     candidates: Sequence[Mapping[str, Any]]
     outcome: Outcome
-    #: The rows that the candidates were scored on.
-    data: Data
     request: Request
-    #: The terms that a subset search is free to choose among.
-    offered_terms: tuple[str, ...] | None = None
 
     @abstractmethod
     def model(self, index: int) -> Any:
-        """A candidate, fitted by its own ``fit`` as it is handed to the user."""
+        """A candidate, fitted as it is handed to the user."""
 
     @abstractmethod
-    def scored_fit(self, index: int) -> tuple[Any, Data]:
-        """The real fit that a row of the table stands for, and its data."""
+    def target(self, winner: Any) -> Target:
+        """The rows that the candidates were scored on, as the `winner` reads them."""
 
     @abstractmethod
-    def history_of(self, indices: Array) -> tuple[RefitHistory, Array]:
-        """A history of refits that has these candidates, and their numbers in it."""
+    def holdouts(self, indices: Array) -> Holdouts:
+        """What an average's weights are stacked on."""
 
     def member(self, index: int) -> Any:
         """`model`, for an average."""
         return self.model(index)
 
-    def final_fit(self, index: int) -> FinalFit:
-        """The fit whose coefficients are those of `model`, and its data."""
-        return FinalFit(self.model(index), self.data)
-
-    def offered_columns(self) -> list[str]:
-        """The columns that the candidates choose among, for the order of an average's."""
-        return []
-
-    def has_one_transform(self, indices: Array) -> bool:
-        """Whether these candidates are sure to hand their last steps the same columns."""
-        return False
+    def confirms(self, index: int) -> bool:
+        """Whether a row has the likelihood of a real fit."""
+        return True
 
     def attributes(self, verdict: Verdict, best: int) -> dict[str, Any]:
         """Further fitted attributes of the search."""
@@ -107,6 +97,39 @@ class Exploration(ABC):
     def columns(self) -> dict[str, Any]:
         """Further columns of ``cv_results_``."""
         return {}
+
+
+class EstimatorExploration(Exploration):
+    """The candidates are scikit-learn estimators, which can be refitted on any rows."""
+
+    #: The rows that the candidates were scored on.
+    data: Data
+    #: The terms that a subset search is free to choose among.
+    offered_terms: tuple[str, ...] | None = None
+
+    @abstractmethod
+    def scored_fit(self, index: int) -> tuple[Any, Data]:
+        """The real fit that a row of the table stands for, and its data."""
+
+    @abstractmethod
+    def history_of(self, indices: Array) -> tuple[RefitHistory, Array]:
+        """A history of refits that has these candidates, and their numbers in it."""
+
+    def target(self, winner: Any) -> Target:
+        is_predictor = is_classifier(winner) or is_regressor(winner)
+        return self.data.target(winner) if is_predictor else self.data.rows
+
+    def final_fit(self, index: int) -> FinalFit:
+        """The fit whose coefficients are those of `model`, and its data."""
+        return FinalFit(self.model(index), self.data)
+
+    def offered_columns(self) -> list[str]:
+        """The columns that the candidates choose among, for the order of an average's."""
+        return []
+
+    def has_one_transform(self, indices: Array) -> bool:
+        """Whether these candidates are sure to hand their last steps the same columns."""
+        return False
 
     def confirms(self, index: int) -> bool:
         """Whether a row that came from shared work has the likelihood of a real fit."""

@@ -18,13 +18,23 @@ from ..table import ICTable, format_value
 
 
 def candidate_columns(results: Mapping[str, Any]) -> dict[str, list[Any]]:
-    """What tells the candidates apart: their terms, or their parameters."""
+    """What tells the candidates apart: their terms, their names, or their parameters."""
+    if has_model_names(results):
+        return {"model": list(results["model"])}
     if "terms" in results:
         return {
             "terms": [
                 " + ".join(map(str, terms)) or "(none)" for terms in results["terms"]
             ]
         }
+    return parameter_values(results)
+
+
+def has_model_names(results: Mapping[str, Any]) -> bool:
+    return "model" in results and results["model"].dtype == object
+
+
+def parameter_values(results: Mapping[str, Any]) -> dict[str, list[Any]]:
     names = [key.removeprefix("param_") for key in results if key.startswith("param_")]
     return {
         name: [params.get(name, "") for params in results["params"]] for name in names

@@ -8,12 +8,18 @@ from typing import Any, TypedDict
 import numpy as np
 
 from .._linalg import Array
-from .times import check_aligned, holds_times, read_index
+from .times import FIRST_YEAR, check_aligned, holds_times, mismatches, read_index
 
 #: Steps of decimal years differ by this share at most, from rounding and months' lengths.
 _UNEVENNESS = 0.25
-#: Each usual period, by the days in a step: a quarter, month, week, day and hour.
-_PERIODS = {365.25 / 4: 4, 365.25 / 12: 12, 7: 52, 1: 7, 1 / 24: 24}
+#: Each usual period, by the days in a step: from half a year to half an hour. Working
+#: days are 7 / 5 days apart on average.
+_PERIODS = {365.25 / m: m for m in (2, 4, 12, 52)} | {
+    7 / 5: 5,
+    1: 7,
+    1 / 24: 24,
+    1 / 48: 48,
+}
 
 
 class Calendar(TypedDict, total=False):
@@ -37,13 +43,61 @@ def read_calendar(y: Any, X: Any) -> Calendar | None:
     """Check the indexes of a series and its exogenous columns. None without pandas."""
     index = read_index(y, "y")
     check_aligned(index, X, "y")
-    if index is None:
-        return None
-    return _spacing(index) | Calendar(
+    return None if index is None else _spacing(index) | _labels(y, index)
+
+
+def _labels(y: Any, index: Any) -> Calendar:
+    return Calendar(
         names=list(y.columns) if y.ndim == 2 else y.name,
         label=index.name,
         has_times=holds_times(index),
     )
+
+
+def at_end_of(fitted: Calendar | None, y: Any, X: Any, name: str) -> Calendar | None:
+    """The calendar of other rows of a series. Their times must have the fitted step."""
+    index = read_index(y, name)
+    check_aligned(index, X, name)
+    if index is None:
+        return None
+    if not (fitted and has_times(fitted) and holds_times(index)):
+        return _spacing(index) | _labels(y, index)
+
+    def at(row: int) -> Calendar:
+        label = index[row : row + 1 or None].tolist()[0]
+        if type(label).__name__ != type(fitted["last"]).__name__.removesuffix("64"):
+            raise ValueError(
+                f"The index of {name} holds times such as {label!r}, and that of the "
+                f"fitted series ended at {fitted['last']!r}. Give both the same type."
+            )
+        if "zone" not in fitted:
+            return fitted | Calendar(last=label)
+        return fitted | Calendar(last=label.tz_localize(None), zone=label.tz)
+
+    if (wrong := mismatches(index[1:], future_index(at(0), len(index) - 1))).any():
+        raise ValueError(
+            f"The index of {name} has a gap after {index[wrong.argmax()]}, or another step "
+            "than the fitted series."
+        )
+    return at(-1) | _labels(y, index)
+
+
+def has_times(calendar: Calendar) -> bool:
+    # A calendar that was stored without the key has times unless it counts in integers.
+    return calendar.get("has_times", type(calendar["last"]) is not int)
+
+
+def steps_between(first: Calendar, second: Calendar) -> int:
+    """From one calendar's last time to another's with the same step; negative if earlier."""
+    start, end = (future_index(one, 1)[0] for one in (first, second))
+    if end < start:
+        return -steps_between(second, first)
+    if not hasattr(start, "year"):
+        return round((end - start) / first["step"])
+    count = 16
+    while (index := future_index(first, count))[-1] < end:
+        count += count // 2
+    return int(index.searchsorted(end))
 
 
 def _spacing(index: Any) -> Calendar:
@@ -147,7 +201,8 @@ def _dates(calendar: Calendar, count: int, until: Any = None) -> Any:
 def _gap_after(label: Any) -> ValueError:
     return ValueError(
         f"The index of y has a gap or an uneven step after {label}, so its lags would "
-        "be unequal. Fill the gaps, or pass y.to_numpy() to treat the rows as evenly spaced."
+        "be unequal. Fill the gaps, or pass y.to_numpy() to treat the rows as evenly "
+        "spaced. For ICArimaSearch it is enough to mark them as missing, with y.asfreq()."
     )
 
 
@@ -170,23 +225,27 @@ def future_index(calendar: Calendar, steps: int) -> Any:
 
 def usual_period(calendar: Calendar | None) -> int:
     """The period that a season most often has at the step of these dates, or 1."""
-    if calendar is None or not hasattr(calendar["last"], "year"):
+    if calendar is None:
         return 1
     import pandas as pd
 
-    index = future_index(calendar, 8)
+    index = future_index(calendar, 11)
     if isinstance(index, pd.PeriodIndex):  # which may lie outside the range of dates
         days = np.diff(index.asfreq("h").asi8).mean() / 24
-    else:
+    elif index.dtype.kind in "mM":
         days = (index[1:] - index[:-1]).mean() / pd.Timedelta(days=1)
+    elif index.dtype.kind == "f" and index[0] > FIRST_YEAR:  # decimal years
+        days = 365.25 * calendar["step"]
+    else:
+        return 1
     return next((m for step, m in _PERIODS.items() if abs(days / step - 1) < 0.05), 1)
 
 
 def check_future(calendar: Calendar | None, X: Any, steps: int) -> None:
     """Refuse future exogenous rows whose times are not those of the forecast."""
-    # A calendar that was stored without the key has times unless it counts in integers.
-    is_timed = calendar and calendar.get("has_times", type(calendar["last"]) is not int)
-    expected = future_index(calendar, steps) if calendar and is_timed else None
+    expected = (
+        future_index(calendar, steps) if calendar and has_times(calendar) else None
+    )
     check_aligned(expected, X, "the forecast")
 
 

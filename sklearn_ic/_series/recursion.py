@@ -32,6 +32,8 @@ class Recursion(TypedDict, total=False):
     #: the means of the lagged columns.
     extremes: Array
     mean_lags: Array
+    #: For a linear model with normal errors: their covariance, shaped (q, q).
+    covariance: Array
 
 
 def recursion_of(model: Any, X: Array, values: Array, lags: Sequence[int]) -> Recursion:
@@ -105,6 +107,7 @@ def _doubtful_drift(coef: Array, filtered: Array) -> Array:
 
 def one_step(model: Any, recursion: Recursion, X: Array) -> Array:
     """The forecast of each row of a lagged design, shaped (rows, q)."""
+    X = X if X.shape[1] else np.zeros((len(X), 1))  # as order 0 was fitted
     found = np.asarray(model.predict(X), dtype=float).reshape(len(X), -1)
     if "correction" not in recursion:
         return found
@@ -125,9 +128,7 @@ def forecasts(
     for now, known in enumerate(exogenous, start):
         row = np.concatenate([known, values[now - back].ravel()])
         with np.errstate(over="ignore"):
-            free = one_step(
-                model, recursion, row[None] if len(row) else np.zeros((1, 1))
-            )
+            free = one_step(model, recursion, row[None])
         values[now] = _limited(free[0], model, recursion, known)
         if np.any(values[now] != free[0]):
             held.append(now - start + 1)
@@ -137,7 +138,7 @@ def forecasts(
             "held within its range, widened by that range on each side. Prefer a model "
             "that is linear in the lags, of the logarithm if the series grows.",
             SelectionWarning,
-            stacklevel=4,
+            stacklevel=7,
         )
     return values[start:]
 
@@ -156,10 +157,9 @@ def _limited(value: Array, model: Any, recursion: Recursion, known: Array) -> Ar
     return np.clip(value, low - width, high + width)
 
 
-def forecast_variances(
-    coef: Array, lags: Sequence[int], covariance: Array, steps: int
-) -> Array:
-    """Each series' forecast variance at each step, for the matrices A_j in `coef`."""
+def forecast_variances(recursion: Recursion, lags: Sequence[int], steps: int) -> Array:
+    """Each series' forecast variance at each step."""
+    coef, covariance = recursion["coef"], recursion["covariance"]
     q = len(covariance)
     psi = [np.eye(q)]
     for h in range(1, steps):

@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from .._linalg import Array
+
 #: An unnamed integer index that starts below this holds row numbers, not years.
-_FIRST_YEAR = 1000
+FIRST_YEAR = 1000
 _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _LIKE_A_DATE = re.compile(
     rf"(?<!\d)(1[6-9]|20)\d\d(?!\d)|\d[-/.:]\d|\b({_MONTHS})[a-z]*\W*\d|\d\W*({_MONTHS})",
@@ -51,7 +53,7 @@ def read_index(table: Any, name: str) -> Any:
 def holds_times(index: Any) -> bool:
     """Whether an index from `read_index` holds times, and not mere row labels."""
     if index.dtype.kind in "iu":
-        return index.name is not None or bool((index >= _FIRST_YEAR).all())
+        return index.name is not None or bool((index >= FIRST_YEAR).all())
     return index.dtype.kind in "fmM" or index.inferred_type == "period"
 
 
@@ -108,12 +110,7 @@ def check_aligned(expected: Any, X: Any, whose: str) -> None:
         index.is_monotonic_increasing for index in (found, expected)
     ):
         return
-    wrong = _like(found, expected).astype(object) != _like(expected, found).astype(
-        object
-    )
-    if found.dtype.kind == expected.dtype.kind == "f":  # decimal years are rounded
-        step = (found[-1] - found[0]) / (len(found) - 1) if len(found) > 1 else 0.01
-        wrong = abs(found.to_numpy() - expected.to_numpy()) > step / 2
+    wrong = mismatches(found, expected)
     if wrong.any():
         row = wrong.argmax()
         raise ValueError(
@@ -121,6 +118,15 @@ def check_aligned(expected: Any, X: Any, whose: str) -> None:
             f"in X, and {expected[row]} in {whose}. Align them, or pass X.to_numpy() "
             "to pair the rows by position."
         )
+
+
+def mismatches(found: Any, expected: Any) -> Array:
+    """Mark the rows at which two indexes of one length have different labels."""
+    if found.dtype.kind == expected.dtype.kind == "f":  # decimal years are rounded
+        step = (found[-1] - found[0]) / (len(found) - 1) if len(found) > 1 else 0.01
+        return abs(found.to_numpy() - expected.to_numpy()) > step / 2
+    ours, theirs = _like(found, expected), _like(expected, found)
+    return ours.astype(object) != theirs.astype(object)
 
 
 def _like(index: Any, other: Any) -> Any:

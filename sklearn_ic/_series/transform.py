@@ -47,23 +47,30 @@ def fit_transforms(
     for wrapper in wrappers:
         # The wrapper's own check of the inverse would fail obscurely on infinities.
         before, transformer = image, _transformer(wrapper, image, check_inverse=False)
-        with np.errstate(all="ignore"):
-            image = apply([transformer.transform], image)
-        if image.shape != values.shape:
-            raise ValueError(
-                "The target's transform must give one column for each series, since "
-                "its lags are the model's inputs."
-            )
-        if not np.isfinite(image).all():
-            raise ValueError(
-                "The target's transform is not finite where y is "
-                f"{values[~np.isfinite(image)][0]:g}. For a series with zeros, use "
-                "numpy.log1p and numpy.expm1 in place of the logarithm."
-            )
+        image = image_of(transformer, image)
         steps.append(_transformer(wrapper, before, wrapper.check_inverse))
     if len(steps) > 1:
         return make_pipeline(*steps), image
     return (steps[0] if steps else None), image
+
+
+def image_of(transformer: Any, values: Array) -> Array:
+    if transformer is None:
+        return values
+    with np.errstate(all="ignore"):
+        image = apply([transformer.transform], values)
+    if image.shape != values.shape:
+        raise ValueError(
+            "The target's transform must give one column for each series, since "
+            "its lags are the model's inputs."
+        )
+    if not np.isfinite(image).all():
+        raise ValueError(
+            "The target's transform is not finite where y is "
+            f"{values[~np.isfinite(image)][0]:g}. For a series with zeros, use "
+            "numpy.log1p and numpy.expm1 in place of the logarithm."
+        )
+    return image
 
 
 def _transformer(wrapper: Any, values: Array, check_inverse: bool) -> Any:
@@ -88,9 +95,7 @@ def _inverse(transformer: Any, image: Array) -> Array:
 
 def forecasts_of_y(transformer: Any, image: Array) -> Array:
     """Transform forecasts back. Both are shaped (steps, series)."""
-    if transformer is None:
-        return image
-    values = _inverse(transformer, image)
+    values = image if transformer is None else _inverse(transformer, image)
     if not (is_finite := np.isfinite(values).all(axis=1)).all():
         raise ValueError(
             f"The forecast at step {is_finite.argmin() + 1} is beyond the range of the "
@@ -100,15 +105,16 @@ def forecasts_of_y(transformer: Any, image: Array) -> Array:
     return values
 
 
-def limits_of_y(transformer: Any, centre: Array, reach: Array) -> tuple[Array, Array]:
-    """The interval ``centre +- reach`` on the scale of y.
+def limits_of_y(transformer: Any, low: Array, high: Array) -> tuple[Array, Array]:
+    """An interval of the transformed series, on the scale of y.
 
     The inverse may turn or end inside it, as the square does at 0 and Box-Cox's at
     ``-1 / lambda``. So the limits are its extremes on a grid over the interval, and a
     side on which it has no value is unbounded.
     """
     if transformer is None:
-        return centre - reach, centre + reach
+        return low, high
+    centre, reach = (low + high) / 2, (high - low) / 2
     middle = forecasts_of_y(transformer, centre)
     lower, upper = middle, middle
     for side in (-reach, reach):

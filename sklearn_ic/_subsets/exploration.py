@@ -14,7 +14,7 @@ from .._fit.registry import class_name, entry_of
 from .._fit.wrappers import innermost
 from .._inference.linear import FinalFit
 from .._linalg import Array
-from .._selection.exploration import Exploration, Task
+from .._selection.exploration import EstimatorExploration, Task
 from .._selection.inputs import first_failure
 from .._selection.results import Verdict
 from .ledger import Ledger
@@ -23,7 +23,7 @@ from .space import Space
 from .strategies import explore
 
 
-class SubsetExploration(Exploration):
+class SubsetExploration(EstimatorExploration):
     def __init__(
         self,
         estimator: Any,

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,14 +25,16 @@ from .._fit.registry import class_name
 from .._fit.target_transform import apply
 from .._inference.linear import FinalFit
 from .._linalg import Array
-from .._selection.exploration import Exploration, Task
+from .._selection.exploration import EstimatorExploration, Task
 from .._selection.results import Verdict
 from .._subsets.ledger import Ledger
 from .._subsets.scorers import scorer_for, take_columns
 from ..families import DENSITY, Gaussian
-from .calendar import read_calendar, usual_period
-from .lags import encoder_of, exogenous_columns, lagged, read_series
-from .orders import Choice, lags_of, propose_orders
+from .calendar import usual_period
+from .lag_orders import lags_of, propose_orders, read_exogenous_order
+from .lags import lagged, with_exogenous_lags
+from .ljung_box import residual_notes
+from .observed import Observed
 from .recursion import Recursion, one_step, recursion_of
 from .seasons import indicators
 from .transform import fit_transforms, split_transforms
@@ -45,50 +47,69 @@ class _Refitted(NamedTuple):
     model: Any
     regressor: Any
     data: Data
+    #: Of the forecasts one step ahead, shaped (rows, q).
+    residuals: Array
 
 
-class LagExploration(Exploration):
+class LagExploration(EstimatorExploration):
     """One run of a lag search. `values` is the series after any transform."""
 
     def __init__(self, search: Any, task: Task) -> None:
         self.task, self.keeps_model = task, search.refit
         self.y, X = task.data.X, task.data.y
-        self.observed, self.calendar = read_series(self.y), read_calendar(self.y, X)
-        n, self.n_series = self.observed.shape
+        self.observed = Observed.read(self.y, X, allows_gaps=False)
+        _refuse_constant(self.y, self.observed.values)
+        n, self.n_series = self.observed.values.shape
         self.regressor, wrappers = split_transforms(search._regressor)
         if self.n_series > 1 and not get_tags(self.regressor).target_tags.multi_output:
             self.regressor = MultiOutputRegressor(self.regressor)
-        self.transformer, self.values = fit_transforms(wrappers, self.observed)
-        self.encoder = encoder_of(X)
-        given = exogenous_columns(self.encoder, X, n, "row of y")
-        self.choices, self.period = propose_orders(
-            search.max_lag, search.lags, self.values, given, usual_period(self.calendar)
+        self.transformer, self.values = fit_transforms(wrappers, self.observed.values)
+        given = self.observed.exogenous
+        self.max_exog_lag = most = read_exogenous_order(search.max_exog_lag, given)
+        self.dated_period = usual_period(self.observed.calendar)
+        choices, self.period = propose_orders(
+            search.max_lag,
+            search.lags,
+            self.values[most:],
+            with_exogenous_lags(given, given[:, :0], most)[most:],
+            self.dated_period,
         )
-        self.exogenous = np.hstack([given, indicators(self.period, 0, n)])
-        self.candidates = [{"lag": choice} for choice in self.choices]
-        sets = [set(lags_of(choice)) for choice in self.choices]
-        self.offered = sorted(set().union(*sets))
-        fixed = [True] * (self.exogenous.shape[1] > 0)
-        masks = [fixed + [lag in lags for lag in self.offered] for lags in sets]
-        data, terms = self._design(self.offered)
+        self.seasonal = indicators(self.period, 0, n)
+        self.orders = list(product(choices, range(most + 1)))
+        self.candidates = [
+            {"lag": lag} | ({"exog_lag": exog_lag} if most else {})
+            for lag, exog_lag in self.orders
+        ]
+        self.offered = sorted(set().union(*map(lags_of, choices)))
+        fixed = [True] * (given.shape[1] + self.period > 1)
+        masks = [
+            fixed
+            + [lag < exog_lag for lag in range(most)]
+            + np.isin(self.offered, lags_of(choice)).tolist()
+            for choice, exog_lag in self.orders
+        ]
+        data, terms = self._design(self.offered, most)
         task = task.on(self.regressor, data)
         scorer = scorer_for(self.regressor, data, terms, task)
         self.request, self.data = task.request, scorer.data
         self.ledger = Ledger(scorer, task, n_kept=None)
-        task.progress.begin(len(self.choices), self.candidates)
+        task.progress.begin(len(self.orders), self.candidates)
         self.ledger.add_new(np.array(masks, bool))
         self.outcome = self._on_scale_of_y(self.ledger.outcome)
         self._refits: dict[int, _Refitted] = {}
         #: Shared with the fitted search, so that it has those of an average's members.
-        self.recursions: dict[Choice, Recursion] = {}
+        self.recursions: dict[int, Recursion] = {}
 
     def _target(self, values: Array, n_rows: int) -> Array:
         return values[-n_rows:] if self.n_series > 1 else values[-n_rows:, 0]
 
-    def _design(self, lags: Sequence[int]) -> tuple[Data, list[Array]]:
+    def _design(self, lags: list[int], exog_lag: int) -> tuple[Data, list[Array]]:
         """All the rows that these lags allow, and the columns of each term."""
-        inputs = lagged(self.values, lags, max(lags, default=0), self.exogenous)
-        sizes = [self.exogenous.shape[1]] * (self.exogenous.shape[1] > 0)
+        given = self.observed.exogenous
+        exogenous = with_exogenous_lags(given, self.seasonal, exog_lag)
+        inputs = lagged(self.values, lags, max([exog_lag, *lags]), exogenous)
+        n_fixed = given.shape[1] + self.period - 1
+        sizes = [n_fixed] * (n_fixed > 0) + [given.shape[1]] * exog_lag
         sizes += [self.n_series] * len(lags)
         terms = np.split(np.arange(inputs.shape[1]), np.cumsum(sizes, dtype=int))[:-1]
         inputs = inputs if sizes else take_columns(inputs, inputs[0])
@@ -100,7 +121,7 @@ class LagExploration(Exploration):
         if self.transformer is None:
             return outcome
         transform = partial(apply, [self.transformer.transform])
-        scored, fits = self.observed[-self.data.n_rows :], outcome.fits
+        scored, fits = self.observed.values[-self.data.n_rows :], outcome.fits
         slopes = log_jacobian(self.transformer, transform, scored)
         total = (0.0 if slopes is None else slopes.sum()) * (fits.kind == DENSITY)
         fits = replace(
@@ -114,13 +135,13 @@ class LagExploration(Exploration):
         """Compare on the transformed scale, which is that of the scored fits."""
         transformed = copy(self)
         transformed.outcome = self.ledger.outcome
-        return Exploration.confirms(transformed, index)
+        return EstimatorExploration.confirms(transformed, index)
 
     def _refitted(self, index: int) -> _Refitted:
         if index in self._refits:
             return self._refits[index]
-        choice = self.choices[index]
-        data, terms = self._design(lags_of(choice))
+        choice, exog_lag = self.orders[index]
+        data, terms = self._design(lags_of(choice), exog_lag)
         scorer = scorer_for(self.regressor, data, terms, self.task)
         model = regressor = scorer.fit(np.ones(len(terms), bool))
         if self.transformer is not None:
@@ -129,12 +150,17 @@ class LagExploration(Exploration):
                 func=self.transformer.transform,
                 inverse_func=self.transformer.inverse_transform,
                 check_inverse=False,
-            ).fit(data.X, self._target(self.observed, data.n_rows).copy())
+            ).fit(data.X, self._target(self.observed.values, data.n_rows).copy())
             regressor = model.regressor_
-        self.recursions[choice] = recursion_of(
-            regressor, data.X, self.values, lags_of(choice)
-        )
-        self._refits[index] = _Refitted(model, regressor, data)
+        recursion = recursion_of(regressor, data.X, self.values, lags_of(choice))
+        residuals = self.values[-data.n_rows :] - one_step(regressor, recursion, data.X)
+        if "coef" in recursion and _has_normal_errors_and_coefficients(regressor):
+            used = self.outcome.fits.mean_df[index] / self.n_series
+            recursion["covariance"] = (
+                residuals.T @ residuals / max(len(residuals) - used, 1)
+            )
+        self.recursions[index] = recursion
+        self._refits[index] = _Refitted(model, regressor, data, residuals)
         return self._refits[index]
 
     def model(self, index: int) -> Any:
@@ -152,8 +178,10 @@ class LagExploration(Exploration):
             if self.n_series == 1
             else [f"{name}." for name in column_names(self.y)]
         )
-        names = list(self.encoder.get_feature_names_out()) if self.encoder else []
-        names += [f"season[{season}]" for season in range(2, self.period + 1)]
+        given = self.observed.exogenous_names
+        names = given + [f"season[{season}]" for season in range(2, self.period + 1)]
+        for lag in range(1, self.max_exog_lag + 1):
+            names += [f"{name}.L{lag}" for name in given]
         names += [f"{name}L{lag}" for lag in self.offered for name in series]
         return names
 
@@ -169,7 +197,7 @@ class LagExploration(Exploration):
 
     def _explosive_root(self, index: int) -> float | None:
         """None too if the order was not refitted."""
-        return self.recursions.get(self.choices[index], Recursion()).get("root")
+        return self.recursions.get(index, Recursion()).get("root")
 
     def remarks(self, best: int) -> list[str]:
         notes = []
@@ -184,36 +212,42 @@ class LagExploration(Exploration):
                 f"The chosen fit is explosive, with a root of {root:.6g}. Forecasts "
                 "divide every root by that, so they differ from best_estimator_'s."
             )
+        if self.keeps_model and not self.outcome.fits.at_floor[best]:
+            notes += residual_notes(
+                self._refitted(best).residuals,
+                len(lags_of(self.orders[best][0])),
+                max(self.period, self.dated_period),
+            )
         return notes
 
     def attributes(self, verdict: Verdict, best: int) -> dict[str, Any]:
-        max_lag = max(self.offered, default=0)
-        history = self.values[len(self.values) - max_lag :]
+        n, max_lag = len(self.values), max(self.offered, default=0)
         fitted = {
-            "best_lag_": self.choices[best],
+            "best_lag_": self.orders[best][0],
+            "best_exog_lag_": self.orders[best][1],
             "max_lag_": max_lag,
             "period_": self.period,
-            "next_season_": len(self.values) % self.period,
-            "history_": (history if np.ndim(self.y) == 2 else history[:, 0]).copy(),
-            "calendar_": self.calendar,
-            "exogenous_": self.encoder,
+            "next_season_": n % self.period,
+            "first_row_": self.observed.values[0].copy(),
+            "history_": self.values[n - max_lag :].copy(),
+            "exogenous_history_": self.observed.exogenous[
+                n - self.max_exog_lag :
+            ].copy(),
             "transformer_": self.transformer,
             "recursions_": self.recursions,
             "explosive_root_": self._explosive_root(best),
+            **self.observed.attributes(),
         }
-        if not self.keeps_model:
-            return fitted
-        _, regressor, data = self._refitted(best)
-        recursion = self.recursions[self.choices[best]]
-        if "coef" in recursion and _has_normal_errors_and_coefficients(regressor):
-            residuals = self.values[-data.n_rows :] - one_step(
-                regressor, recursion, data.X
-            )
-            used = self.outcome.fits.mean_df[best] / self.n_series
-            fitted["residual_covariance_"] = (
-                residuals.T @ residuals / max(len(residuals) - used, 1)
-            )
+        if "covariance" in self.recursions.get(best, ()):
+            fitted["residual_covariance_"] = self.recursions[best]["covariance"]
         return fitted
+
+
+def _refuse_constant(y: Any, values: Array) -> None:
+    is_constant = np.ptp(values, axis=0) == 0
+    if is_constant.any() and len(values) > 1:
+        name = f" {column_names(y)[is_constant.argmax()]!r}" if np.ndim(y) == 2 else ""
+        raise ValueError(f"The series{name} is constant, so it has no order to choose.")
 
 
 def _has_normal_errors_and_coefficients(model: Any) -> bool:

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils import check_scalar
 
+from .._fit.columns import check_size
 from .._linalg import Array
-from ..terms import check_size
 from .lags import lagged
 from .seasons import find_period, indicators
 
@@ -30,6 +30,20 @@ class Orders(NamedTuple):
 
 def lags_of(choice: Choice) -> list[int]:
     return list(choice) if isinstance(choice, tuple) else list(range(1, choice + 1))
+
+
+def read_exogenous_order(max_exog_lag: Any, exogenous: Array) -> int:
+    order = int(check_scalar(max_exog_lag, "max_exog_lag", Integral, min_val=0))
+    n, k = exogenous.shape
+    if order and not k:
+        raise ValueError("max_exog_lag needs exogenous columns. Pass them: fit(y, X).")
+    if order and (needed := order + (order + 1) * k + 2) > n:
+        raise ValueError(
+            f"The series is too short: it has {n} rows, and max_exog_lag={order} with "
+            f"{k} exogenous column(s) needs {needed}."
+        )
+    check_size(n, (order + 1) * k)
+    return order
 
 
 def propose_orders(
