@@ -14,7 +14,7 @@ from .polynomials import difference_polynomial
 
 #: A missing value is interpolated, and given an error of this many times the innovations'
 #: variance. The bias falls as 1 / this, and the round-off grows as 1e-16 times it.
-_NOISE, _MAX_NOISE = 1e8, 1e11
+_NOISE, _MAX_NOISE = 1e8, 1e10
 
 
 class Whitened(NamedTuple):
@@ -37,7 +37,10 @@ class Differencing:
     ) -> None:
         self.delta = difference_polynomial(d, seasonal_d, period)
         self.n_lost, self.is_observed = len(self.delta) - 1, is_observed
-        self.has_gaps, self.n_differences = not is_observed.all(), d + seasonal_d
+        self.has_gaps, self._lags = (
+            not is_observed.all(),
+            [1] * d + [period] * seasonal_d,
+        )
         self.n = len(is_observed) - self.n_lost
 
     @cached_property
@@ -75,12 +78,11 @@ class Differencing:
 
     @cached_property
     def noise(self) -> Array:
-        """The error variance of each row of y. It grows with the length of a gap."""
+        """The error variance of each row of y. It grows with a gap, as a forecast's does."""
         gap = np.cumsum(self.is_observed)
         lengths = np.bincount(gap)[gap] - 1.0
-        variance = np.clip(
-            1e4 * lengths ** (2 * self.n_differences), _NOISE, _MAX_NOISE
-        )
+        growth = np.prod([np.ceil(lengths / lag) ** 2 for lag in self._lags], axis=0)
+        variance = np.clip(1e4 * growth, _NOISE, _MAX_NOISE)
         return np.where(self.is_observed, 0, variance)
 
     def apply(self, columns: Array) -> Array:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -13,14 +14,16 @@ from scipy.linalg import orth
 from .._likelihood.target import VARIANCE_FLOOR
 from .._linalg import Array
 from .likelihood import Likelihoods, Profiled
-from .newton import derivatives
+from .newton import quadratic
 from .polynomials import Layout
 from .series import Regression, Series
 from .specification import Specification
 
 #: The fall in -2 LL at which Newton's method takes its last step: in a search among many
 #: models, and for a model that was asked for.
-SEARCH_TOLERANCE, FINE_TOLERANCE = 1e-3, 1e-7
+SEARCH_TOLERANCE, FINE_TOLERANCE = 1e-3, 1e-6
+#: The step in a parameter over which the residuals and coefficients are differentiated.
+_STEP = 1e-4
 
 
 class Score(NamedTuple):
@@ -119,13 +122,13 @@ class Fit:
     def _nearby(self) -> tuple[Array, Profiled]:
         """The estimate, and the points a small step along each parameter; and their fits."""
         size = len(self.parameters)
-        points = self.parameters + self._likelihood.step * np.eye(size + 1, size, k=-1)
+        points = self.parameters + _STEP * np.eye(size + 1, size, k=-1)
         return points, self._likelihood.profile(points, np.zeros(size + 1, int))
 
     def leverages(self, rows: Array) -> Array:
         """Those of the linear regression that approximates the model near its estimate."""
         _, near = self._nearby()
-        slopes = (near.residuals[1:] - near.residuals[0]) / self._likelihood.step
+        slopes = (near.residuals[1:] - near.residuals[0]) / _STEP
         columns = np.vstack([slopes, near.basis[0]])[:, rows[-slopes.shape[1] :]]
         if not len(columns):
             return np.zeros(columns.shape[1])
@@ -137,24 +140,18 @@ class Fit:
 
         They are NaN where the likelihood has no curvature, or a regressor is redundant.
         """
-        likelihood, regression = self._likelihood, self.regression
+        problem, regression = self._likelihood.problem, self.regression
         points, near = self._nearby()
-        hessian = derivatives(
-            likelihood.deviances,
-            points[:1],
-            likelihood.is_free,
-            np.zeros(1, int),
-            likelihood.step,
-        ).hessian[0]
-        curvatures, axes = np.linalg.eigh(hessian / 2)
-        root = axes / np.sqrt(np.where(curvatures > 0, curvatures, np.nan))
+        first = quadratic(problem, points[:1], np.zeros(1, int))
+        _, (axes,), _, (curvatures,) = quadratic(
+            problem, points[:1], np.zeros(1, int), first
+        )
+        root = axes * np.sqrt(2 / np.where(curvatures > 0, curvatures, np.nan))
         # The profile's coefficients of the regression move with the ARMA parameters.
         moved = np.hstack(
             [self.layout.coefficients(points), near.coef @ regression.to_coef.T]
         )
-        errors = np.hypot.reduce(
-            root.T @ (moved[1:] - moved[0]) / likelihood.step, initial=0
-        )
+        errors = np.hypot.reduce(root.T @ (moved[1:] - moved[0]) / _STEP, initial=0)
         of_regression = errors[len(self.parameters) :]
         given_arma = self.sigma * np.hypot.reduce(
             self.regression_root, axis=1, initial=0
@@ -184,9 +181,25 @@ def fit_models(
 def fit_given(
     series: Series, models: Sequence[Specification], start: Array | None = None
 ) -> list[Fit]:
-    """Models that were asked for, from `start` or else from white noise."""
-    starts = [np.zeros(sum(m.counts)) if start is None else start for m in models]
-    return fit_models(series, models, starts, FINE_TOLERANCE)
+    """Models that were asked for, from `start`, or else the best from a few starts each."""
+    starts = [_starts(model) if start is None else [start] for model in models]
+    repeated = [model for model, own in zip(models, starts, strict=True) for _ in own]
+    fits = iter(fit_models(series, repeated, [*chain(*starts)], FINE_TOLERANCE))
+    return [
+        max(
+            islice(fits, len(own)),
+            key=lambda fit: fit.score(fit.is_scored).log_likelihood,
+        )
+        for own in starts
+    ]
+
+
+def _starts(model: Specification) -> list[Array]:
+    """White noise. A factor that phi and theta share gives it too, and leads to other maxima."""
+    starts = np.zeros((3 if model.p and model.q else 1, sum(model.counts)))
+    for start, root in zip(starts[1:], (0.5, -0.5), strict=False):
+        start[0], start[model.p] = np.arctanh(root), -root
+    return list(starts)
 
 
 def _fits_at(

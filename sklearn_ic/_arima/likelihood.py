@@ -15,15 +15,15 @@ import numpy as np
 
 from .._likelihood.target import VARIANCE_FLOOR
 from .._linalg import Array
-from .newton import minimise
+from .newton import Problem, minimise
 from .polynomials import Layout
 from .series import Series
 from .specification import Specification
 
 #: One call to LAPACK takes this many entries of bands, which fit in a processor's cache.
 _BATCH_SIZE = 250_000
-#: The step of the finite differences. With gaps, it must stand out from more round-off.
-_STEP, _STEP_WITH_GAPS = 1e-4, 2e-3
+#: The changes in -2 LL that finite differences measure. Gaps bring more round-off.
+_RESOLUTION, _RESOLUTION_WITH_GAPS = 1e-5, 3e-3
 #: A long series' fits start from those to this many of its last rows.
 _N_PILOT = 1000
 
@@ -49,7 +49,6 @@ class Likelihoods:
         counts = np.array([model.counts for model in models])
         self.layout = Layout(*counts.max(axis=0).tolist(), period=series.period)  # type: ignore[misc]
         self.is_free = self.layout.is_free(counts)
-        self.step = _STEP if series.is_observed.all() else _STEP_WITH_GAPS
         # The models of a group have the same rows, and about as many bands.
         groups: dict[tuple[int, ...], dict[int, tuple[int, Array]]] = {}
         places = []
@@ -111,20 +110,20 @@ class Likelihoods:
             values[batch] = np.where(fit.is_sound, value, np.inf)
         return values
 
+    @property
+    def problem(self) -> Problem:
+        resolution = (
+            _RESOLUTION if self.series.is_observed.all() else _RESOLUTION_WITH_GAPS
+        )
+        return Problem(self.deviances, self.is_free, self.layout.invertible, resolution)
+
     def maximise(self, start: Array, tolerance: float) -> tuple[Array, Array]:
         """The stationary and invertible parameters, and whether each row has converged.
 
         `tolerance` is the fall in -2 LL at which Newton's method takes its last step.
         """
         n = len(self.series.values)
-        points, has_converged = minimise(
-            self.deviances,
-            start,
-            self.is_free,
-            self.layout.invertible,
-            self.step,
-            tolerance,
-        )
+        points, has_converged = minimise(self.problem, start, tolerance)
         # A root on the unit circle moves out so little that -2 LL rises by about 1e-5.
         return self.layout.invertible(points, min(1e-4, 0.01 / n)), has_converged
 
