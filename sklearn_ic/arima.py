@@ -15,6 +15,7 @@ from ._arima.fits import fit_given
 from ._arima.series import Series
 from ._arima.specification import Specification
 from ._fit.data import Data
+from ._fit.fitting import one_blas_thread
 from ._inference.intervals import check_level
 from ._linalg import Array
 from ._selection.base import BaseICSearch
@@ -154,7 +155,8 @@ class ICArimaSearch(ArimaForecaster, BaseICSearch):
         else:
             propose, intervals = self._given(series), "plug_in"
         as_estimator = partial(ARIMA._of, observed=observed, intervals=intervals)
-        return ArimaExploration(observed, propose, as_estimator, task)
+        with one_blas_thread():
+            return ArimaExploration(observed, propose, as_estimator, task)
 
     def _stepwise(self, series: Series) -> Proposal:
         if is_auto(self.transform):

@@ -15,6 +15,7 @@ from ._arima.polynomials import Layout
 from ._arima.prediction import State
 from ._arima.series import Series
 from ._arima.specification import Specification
+from ._fit.fitting import one_blas_thread
 from ._linalg import Array
 from ._selection.base import forget_fit
 from ._series.arima_inputs import (
@@ -147,7 +148,8 @@ class ARIMA(ArimaForecaster, BaseEstimator):
         model, observed = self._specification(), read_observed(y, X)
         series = series_of(observed, self.period)
         check_model(model, series)
-        (fit,) = fit_given(series, [model], self._start(model))
+        with one_blas_thread():
+            (fit,) = fit_given(series, [model], self._start(model))
         return self._keep(fit, observed)
 
     def _specification(self) -> Specification:

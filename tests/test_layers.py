@@ -17,6 +17,7 @@ LAYERS = [
     {"_evaluation", "_inference"},
     {"_selection", "scorer"},
     {"_subsets", "_series", "terms"},
+    {"_plots"},
     {
         "search",
         "subset",

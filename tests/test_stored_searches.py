@@ -26,6 +26,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from sklearn_ic import (
     FormulaRegressor,
+    ICArimaSearch,
     ICAverage,
     ICLagSearch,
     ICSearchCV,
@@ -35,7 +36,7 @@ from sklearn_ic import (
 from sklearn_ic.criteria import EBIC
 from sklearn_ic.families import Huber
 
-FORMAT = 5
+FORMAT = 6
 FOLDER = Path(__file__).parent / "stored"
 
 
@@ -47,6 +48,7 @@ def fitted_searches(n):
     lassos = RandomizedICSearchCV(
         Lasso(), {"alpha": [0.1, 1]}, n_iter=2, scoring=["aic", EBIC(0.5)], refit="vote"
     )
+    monthly = pd.Series(50 + y, 1900 + np.arange(n) / 12)
     return [
         ridges.fit(X, y),
         lassos.fit(X, y),
@@ -81,17 +83,26 @@ def fitted_searches(n):
         ICSearchCV(
             FormulaRegressor(offset="x2", groups="x3"), {"formula": ["1", "x0"]}
         ).fit(np.column_stack([X[:, :3], y > 3]), y),
+        ICArimaSearch(orders=[((1, 1, 1), (0, 1, 1))], transform="log").fit(
+            monthly, X[:, 0]
+        ),
+        ICAverage(ICArimaSearch(period=1, d=1, max_order=1, transform=None)).fit(
+            np.where(np.arange(n) == 40, np.nan, y.cumsum())
+        ),
+        ICAverage(ICLagSearch(max_lag=1, max_exog_lag=1), weights="akaike").fit(
+            monthly, X[:, 0]
+        ),
     ]
 
 
 def behaviour(search):
     """Numbers from each part of a search: its model, its table and its scorer."""
     X, y = regression(30, 4, seed=1)
-    if isinstance(search, ICLagSearch):
-        numbers = search.forecast_interval(3)
+    inner = getattr(search, "search_", search)
+    if hasattr(search, "forecast"):
+        numbers = search.forecast_interval(3, inner.exogenous_ and X[:3, 0])
     else:
         numbers = getattr(search, "predict_proba", search.predict)(X)
-    inner = getattr(search, "search_", search)
     if isinstance(search, ICSearchCV):
         numbers = np.append(numbers, search.scorer_(search.best_estimator_, X, y) < 0)
     if isinstance(getattr(inner, "estimator", None), FormulaRegressor):

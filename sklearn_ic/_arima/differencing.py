@@ -67,6 +67,11 @@ class Differencing:
         return int(self.is_scored.sum())
 
     @cached_property
+    def is_determined(self) -> bool:
+        """False if a first value stays free, as when one month is missing every year."""
+        return int(self.is_observed.sum()) == self.n_scored + self.n_lost
+
+    @cached_property
     def is_scored_in_series(self) -> Array:
         return np.append(np.zeros(self.n_lost, bool), self.is_scored)
 

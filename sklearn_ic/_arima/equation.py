@@ -86,9 +86,10 @@ def mean_and_scale(
 
 
 def outgrows_its_past(fit: Fit) -> bool:
-    """Whether the forecast rises by more than the series ever moved in as many steps.
+    """Whether a forecast passes the series' maximum by more than nine in ten of its changes.
 
-    The steps are a quarter of the rows, in whole seasons. Exogenous effects are left out.
+    The forecast and the changes span a quarter of the rows, in whole seasons. Exogenous
+    effects are left out.
     """
     series, equation = fit.series, equation_of(fit, False)
     n, k = series.exogenous.shape
@@ -99,4 +100,6 @@ def outgrows_its_past(fit: Fit) -> bool:
     y = series.on_scale_of(fit.model) - effects
     state = run(equation, series).state
     mean, _ = mean_and_scale(equation, state, np.zeros((steps, k)), False)
-    return bool(mean[-1] - y[-1] > 1.001 * np.abs(y[steps:] - y[:-steps]).max())
+    if (excess := mean.max() - y.max()) <= 0:
+        return False
+    return bool(excess > 1.001 * np.quantile(np.abs(y[steps:] - y[:-steps]), 0.9))

@@ -50,8 +50,6 @@ class Series:
     def __init__(self, values: Array, exogenous: Array, period: int) -> None:
         """`values` is shaped (rows,), and `exogenous` (rows, k)."""
         is_observed = ~np.isnan(values)
-        if not is_observed.any():
-            raise ValueError("Every value of the series is missing.")
         self.n_skipped, self.period = int(is_observed.argmax()), period
         self.is_observed = is_observed[self.n_skipped :]
         self.values = self._filled(values)
@@ -91,7 +89,7 @@ class Series:
         )
 
     def differencing(self, model: Specification) -> Differencing:
-        if (key := (model.d, model.D)) not in self._differencings:
+        if (key := model.differences) not in self._differencings:
             self._differencings[key] = Differencing(*key, self.period, self.is_observed)
         return self._differencings[key]
 

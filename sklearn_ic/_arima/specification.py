@@ -49,6 +49,10 @@ class Specification(NamedTuple):
         return self.P, self.D, self.Q
 
     @property
+    def differences(self) -> tuple[int, int]:
+        return self.d, self.D
+
+    @property
     def n_differences(self) -> int:
         return self.d + self.D
 

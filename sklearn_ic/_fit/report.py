@@ -314,7 +314,8 @@ class Report:
             return None
         dispersion = max(self.profile.dispersion, 1e-280)
         trace = target.total(self.leverage * pearson) / dispersion
-        if self.family.n_dispersions(target) and np.isfinite(trace):
+        has_dispersion = self.family.n_dispersions(target) and not self.profile.at_floor
+        if has_dispersion and np.isfinite(trace):
             # Central differences in the log of the dispersion.
             low, mid, high = (
                 self.family.log_likelihoods(target, mu, dispersion * np.exp(shift))

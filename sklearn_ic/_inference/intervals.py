@@ -200,11 +200,11 @@ def t_mixture_limits(
     `means` and `scales` are shaped (models, steps, series), and the others (models,).
     """
     q = np.array([1 - level, 1 + level])[:, None, None] / 2
-    means, scales = means[:, None], scales[:, None] + 1e-300
+    means, scales = means[:, None], scales[:, None]
     df, is_log = (a[:, None, None, None] for a in (np.minimum(df, _NORMAL_DF), is_log))
 
     def cdf(y: Array) -> Array:
-        z = (np.where(is_log, np.log(np.maximum(y, 0)), y) - means) / scales
+        z = (np.where(is_log, np.log(np.maximum(y, 0)), y) - means) / (scales + 1e-320)
         return np.tensordot(weights, stdtr(df, z), 1)
 
     with np.errstate(all="ignore"):

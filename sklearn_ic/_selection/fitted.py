@@ -25,10 +25,11 @@ from .._fit.provenance import (
     other_training_data,
     own_log_likelihood,
 )
+from .._fit.registry import class_name
 from .._fit.resampling import CVScheme, Resampling
 from .._fit.summary import FitSummary
 from .._linalg.left_out import Split
-from ..exceptions import NotComparableError
+from ..exceptions import NotComparableError, UnsupportedEstimatorError
 from ..families import COUNTS
 from .holdouts import completed
 from .inputs import check_data
@@ -39,6 +40,11 @@ def unwrapped(model: Any) -> Any:
     """A search stands for its winner, and a frozen estimator for the one inside."""
     if isinstance(model, FrozenEstimator):
         return unwrapped(model.estimator)
+    if class_name(model) == "sklearn_ic.ARIMA":
+        raise UnsupportedEstimatorError(
+            "An ARIMA model keeps no series, so it cannot be scored or compared here. For "
+            "the criteria of given models, fit ICArimaSearch(orders=...)."
+        )
     return (
         unwrapped(model.best_estimator_) if hasattr(model, "best_estimator_") else model
     )

@@ -24,7 +24,7 @@ _MAX_LEVERAGE = 0.99
 
 def common_rows(fits: Sequence[Fit]) -> Array:
     """Those that the most differenced model leaves."""
-    by_differencing = {(fit.model.d, fit.model.D): fit for fit in fits}
+    by_differencing = {fit.model.differences: fit for fit in fits}
     return np.logical_and.reduce([fit.is_scored for fit in by_differencing.values()])
 
 

@@ -23,13 +23,15 @@ from .ljung_box import ljung_box
 
 #: A model that trails by this much has essentially no support (Burnham and Anderson 2004).
 DECISIVE = 10.0
-#: A seasonal or second difference must leave this many rows to compare the models on.
+#: A second difference, a logarithm or a seasonal term needs this many rows past its lags.
 _MIN_ROWS = 8
 #: The changes in (p, q) or in (P, Q) that lead to a neighbour.
 _MOVES = [move for move in product((-1, 0, 1), repeat=2) if any(move)]
 #: Further changes in (p, q), for a model whose residuals are autocorrelated. They pass
 #: over lags that have no effect.
 _JUMPS = [(2, 0), (0, 2), (3, 0)]
+
+_Kind = Callable[[Specification], bool]
 
 
 class Space(NamedTuple):
@@ -62,7 +64,7 @@ class Stepwise:
         self._tried: set[Specification] = set()
         first = [*filter(self._is_feasible, self._first_models())] or [space.simplest]
         self._add({model: np.zeros(sum(model.counts)) for model in first})
-        self._doubts = self._drop_doubtful()
+        self._dropped = self._drop_doubtful()
         while starts := self._next_starts():
             self._add(starts)
         self._drop_trailing()
@@ -100,8 +102,13 @@ class Stepwise:
             or series.shortfall(model)
         ):
             return False
-        n = series.differencing(model).n_scored - series.exogenous.shape[1]
-        least = _MIN_ROWS if model.d > 1 or model.D else 1
+        differencing = series.differencing(model)
+        if not differencing.is_determined:
+            return False
+        n, least = differencing.n_scored - series.exogenous.shape[1], 1
+        is_optional_log = model.is_log and len(self.space.logs) > 1
+        if model.d > 1 or any(model.seasonal_order) or is_optional_log:
+            least = _MIN_ROWS + series.period * max(model.P, model.Q)
         return n >= max(least, 2 * (sum(counts) + model.has_constant) + 1)
 
     def _deviances(self) -> Array:
@@ -109,64 +116,64 @@ class Stepwise:
         ranking = self.rank(self.fits)
         return np.where(ranking.tier == ranking.tier.min(), ranking.deviance, np.inf)
 
-    def _drop_doubtful(self) -> list[Callable[[Specification], bool]]:
-        """Drop each doubtful kind of model unless it leads decisively; return those dropped.
+    def _doubts(self, deviances: Array) -> Iterator[_Kind]:
+        """The kinds of model that need more evidence than a slightly better criterion.
 
         One-step errors say little of a distant forecast, which a second difference and
-        exponential growth can carry far. And a criterion too often takes a random walk
-        for a stationary series.
+        exponential growth can carry far. A seasonal difference repeats any spike. And a
+        criterion too often takes a random walk for a stationary series.
         """
-        is_log = self.space.logs[0]
-        doubts: list[Callable[[Specification], bool]] = []
-        if not seems_integrated(self.series, 1, is_log):
-            doubts.append(lambda model: model.d > 1)
+        has_no_season = [not any(fit.model.seasonal_order) for fit in self.fits]
+        if deviances[has_no_season].min(initial=np.inf) <= deviances.min() + DECISIVE:
+            yield lambda model: model.D > 0
+        if not seems_integrated(self.series, 1, self.space.logs[0]):
+            yield lambda model: model.d > 1
         if len(self.space.logs) > 1:
-            doubts.append(lambda model: model.is_log and model.constant == "drift")
-            doubts.append(lambda model: model.is_log)
-        if seems_integrated(self.series, 0, is_log):
-            doubts.append(lambda model: not model.n_differences)
+            yield lambda model: model.is_log and model.constant == "drift"
+            yield lambda model: model.is_log
+        if seems_integrated(self.series, 0, self.space.logs[0]):
+            yield lambda model: not model.n_differences
+
+    def _drop_doubtful(self) -> list[_Kind]:
+        """Drop each doubtful kind unless it leads decisively, and return those dropped."""
         deviances, dropped = self._deviances(), []
-        for doubt in doubts:
-            is_safe = np.array([not doubt(fit.model) for fit in self.fits])
-            best = deviances[~is_safe].min(initial=np.inf)
-            if is_safe.any() and deviances[is_safe].min() <= best + DECISIVE:
+        for kind in list(self._doubts(deviances)):
+            is_other = np.array([not kind(fit.model) for fit in self.fits])
+            best = deviances[~is_other].min(initial=np.inf)
+            if is_other.any() and deviances[is_other].min() <= best + DECISIVE:
                 self.fits, deviances = (
-                    [*compress(self.fits, is_safe)],
-                    deviances[is_safe],
+                    [*compress(self.fits, is_other)],
+                    deviances[is_other],
                 )
-                dropped.append(doubt)
+                dropped.append(kind)
         return dropped
 
-    def _best_of_each_form(self) -> list[Fit]:
-        """For each differencing and transform that has support; the leader first."""
+    def _best_of_each_differencing(self) -> list[Fit]:
+        """Of those that have support; the leader first."""
         deviances = self._deviances()
-        best: dict[tuple[int, int, bool], Fit] = {}
+        best: dict[tuple[int, int], Fit] = {}
         for row in np.argsort(deviances, kind="stable"):
             if deviances[row] <= deviances.min() + DECISIVE:
-                best.setdefault(_form(self.fits[row].model), self.fits[row])
+                best.setdefault(self.fits[row].model.differences, self.fits[row])
         return list(best.values())
 
     def _next_starts(self) -> dict[Specification, Array]:
         starts: dict[Specification, Array] = {}
-        first, *others = self._best_of_each_form()
-        # A needless difference can lead until the other form has found its orders.
+        first, *others = self._best_of_each_differencing()
+        # A needless difference can lead until a model without it has found its orders.
         fewer = [f for f in others if f.model.n_differences < first.model.n_differences]
         for leader in (first, *fewer[:1]):
             for model in _neighbours(leader):
                 is_new = model not in self._tried and model not in starts
-                is_dropped = any(doubt(model) for doubt in self._doubts)
+                is_dropped = any(kind(model) for kind in self._dropped)
                 if is_new and not is_dropped and self._is_feasible(model):
                     starts[model] = start_from(leader, model)
         return starts
 
     def _drop_trailing(self) -> None:
         """A differencing without support would only cost the others some rows."""
-        forms = {_form(fit.model) for fit in self._best_of_each_form()}
-        self.fits = [fit for fit in self.fits if _form(fit.model) in forms]
-
-
-def _form(model: Specification) -> tuple[int, int, bool]:
-    return model.d, model.D, model.is_log
+        kept = {fit.model.differences for fit in self._best_of_each_differencing()}
+        self.fits = [fit for fit in self.fits if fit.model.differences in kept]
 
 
 def _neighbours(fit: Fit) -> Iterator[Specification]:

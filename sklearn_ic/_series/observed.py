@@ -69,6 +69,8 @@ def read_values(y: Any, allows_gaps: bool) -> Array:
                 "The series has gaps: y holds missing values (NaN). Fill them first, or "
                 "use ICArimaSearch, which allows them."
             )
+        if is_gap.all():
+            raise ValueError("Every value of the series is missing.")
         y = np.where(is_gap, np.nan, np.asarray(y))
     values = check_array(
         y,

@@ -83,6 +83,8 @@ def _significant(
         return
     columns = np.vstack([residuals, basis.T])
     for period, level in levels.items():
+        if n < 2 * period and period not in CALENDAR_PERIODS:
+            continue  # a season of one row would fit a lone spike or step exactly
         # Centring within seasons stands for the indicators (Frisch-Waugh-Lovell).
         seasons = np.arange(n) % period
         sums = np.array([np.bincount(seasons, column) for column in columns])

@@ -1,0 +1,1 @@
+"""What `ICDisplay` draws on Matplotlib's axes."""
