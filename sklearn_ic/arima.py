@@ -15,13 +15,13 @@ from ._arima.fits import fit_given
 from ._arima.series import Series
 from ._arima.specification import Specification
 from ._fit.data import Data
-from ._fit.fitting import one_blas_thread
-from ._inference.intervals import check_level
+from ._fit.threads import one_blas_thread
+from ._inference.quantiles import check_level
 from ._linalg import Array
 from ._selection.base import BaseICSearch
 from ._selection.entries import entry_name
 from ._selection.exploration import Exploration, Task
-from ._selection.report import flag_notes
+from ._selection.notes import flag_notes
 from ._series.arima_exploration import ArimaExploration, Proposal
 from ._series.arima_inputs import (
     check_model,

@@ -15,7 +15,7 @@ from ._arima.polynomials import Layout
 from ._arima.prediction import State
 from ._arima.series import Series
 from ._arima.specification import Specification
-from ._fit.fitting import one_blas_thread
+from ._fit.threads import one_blas_thread
 from ._linalg import Array
 from ._selection.base import forget_fit
 from ._series.arima_inputs import (

@@ -38,7 +38,8 @@ from ._selection.base import BaseICSearch, forget_fit
 from ._selection.delegation import copy_tags, metric_of
 from ._selection.exploration import EstimatorExploration
 from ._selection.mixing import mixing_weights
-from ._selection.report import average_table, flag_notes
+from ._selection.notes import flag_notes
+from ._selection.report import average_table
 from ._series.forecaster import Forecaster, Member
 from .table import CoefficientTable, ICTable
 

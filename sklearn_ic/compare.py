@@ -12,7 +12,8 @@ from ._fit.resampling import Resampling
 from ._selection.cv import read_cv
 from ._selection.fitted import FittedModels
 from ._selection.messages import check_metrics, warn_of_training_fit
-from ._selection.report import basis_notes, dependence_notes, ranked_table
+from ._selection.notes import basis_notes, dependence_notes
+from ._selection.report import ranked_table
 from ._selection.results import judge
 from ._selection.routing import weights_for_scorers
 from ._selection.scoring import Scoring

@@ -10,13 +10,13 @@ from sklearn.utils.validation import check_is_fitted
 from ._plots.candidates import CandidatePlots
 from ._plots.coefficients import draw_coefficients
 from ._plots.forecast import ForecastLines, draw_forecast
-from ._selection.report import (
+from ._selection.labels import (
     candidate_columns,
     candidate_label,
     has_model_names,
-    metric_names,
     parameter_values,
 )
+from ._selection.report import metric_names
 from .table import CoefficientTable, format_value
 
 _KINDS = ("auto", "curve", "heatmap", "weights", "terms", "coefficients")

@@ -190,9 +190,8 @@ class ICSubsetSearch(SelectorMixin, Delegating, BaseICSearch):
             and not task.request.share_work
             and strategy == "branch_and_bound"
         ):
-            strategy = (
-                "auto"  # a real fit disagreed with the factorisation that it needs
-            )
+            # A real fit disagreed with the factorisation that it needs.
+            strategy = "auto"
         return SubsetExploration(
             self.estimator, offer, self._space(offer), strategy, task
         )

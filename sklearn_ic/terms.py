@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ._fit.columns import (
     Column,
     check_size,
+    distinct_names,
     in_order,
     is_frame,
     read_columns,
@@ -79,7 +80,7 @@ class TermEncoder(TransformerMixin, BaseEstimator):
         table = read_table(X)
         validate_data(self, X, skip_check_array=True)
         columns = read_columns(table)
-        self.names_ = [column.name for column in columns]
+        self.names_ = distinct_names(table)
         self.terms_ = self._parse()
         self.offered_ = self.inputs()
         self._refuse_missing(columns, self.offered_)
@@ -252,10 +253,6 @@ class TermEncoder(TransformerMixin, BaseEstimator):
         return reduce(multiply, (coded(*pair) for pair in powers))
 
     def _parse(self) -> dict[str, list[Product]]:
-        if len(set(self.names_)) < len(self.names_):
-            raise ValueError(
-                "X has several columns of one name, so terms cannot name them."
-            )
         if self.terms is None:
             return {name: [((j, 1),)] for j, name in enumerate(self.names_)}
         if isinstance(self.terms, str):

@@ -180,6 +180,14 @@ def test_newton_leaves_a_saddle_and_follows_a_curved_valley():
     assert has_converged.all()
 
 
+def test_newton_leaves_a_start_that_has_no_value():
+    def values(points, numbers):
+        return np.where(points[:, 0] < 5, (points[:, 0] - 1) ** 2, np.inf)
+
+    problem = Problem(values, np.ones((1, 1), bool), lambda points: points, 1e-8)
+    assert minimise(problem, np.array([[9.0]]), 1e-9)[0] == approx(1)
+
+
 def test_batches_and_the_pilot_fit_change_only_the_speed(monkeypatch):
     y = lfilter([1, 0.5], [1, -0.7], np.random.default_rng(0).normal(size=400))
     orders = [((1, 0, 1), (0, 0, 0)), ((2, 0, 0), (0, 0, 0)), ((1, 0, 0), (1, 0, 0))]

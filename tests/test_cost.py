@@ -30,7 +30,7 @@ from sklearn_ic._likelihood import calibration
 from sklearn_ic._linalg import multinomial
 from sklearn_ic._linalg.design import Design
 from sklearn_ic._linalg.hat import linear_hat
-from sklearn_ic.rules import _kernel_density, _neighbors
+from sklearn_ic.rules import _kernel_density, _radius_neighbors
 
 
 def text(n=600, p=2000):
@@ -207,7 +207,7 @@ def test_a_kernel_density_that_skips_far_blocks(
 
 @pytest.mark.parametrize("weights", ["uniform", "distance", lambda d: 1 / (1 + d)])
 def test_radius_neighbours_in_blocks_against_leaving_each_row_out(monkeypatch, weights):
-    monkeypatch.setattr(_neighbors, "_MAX_PAIRS", 0)
+    monkeypatch.setattr(_radius_neighbors, "_MAX_PAIRS", 0)
     X, y = regression(130, 2)
     X[:5] = X[125:]
     model = RadiusNeighborsRegressor(2.5, weights=weights).fit(X, y)

@@ -210,6 +210,7 @@ def _fits_at(
         found = likelihoods.profile(points[batch], batch)
         in_rows = np.zeros((2, len(batch), len(series.values)))
         in_rows[:, :, -found.residuals.shape[1] :] = found.residuals, found.log_scales
+        in_rows[1, ~found.is_sound] = np.inf  # so that it ranks last
         for row, number in enumerate(batch.tolist()):
             model = likelihoods.models[number]
             first = found.coef.shape[1] - series.regression(model).rank

@@ -122,6 +122,9 @@ def minimise(problem: Problem, start: Array, tolerance: float) -> tuple[Array, A
     if not len(numbers):
         return points, has_converged
     at = quadratic(problem, points[numbers], numbers)
+    if np.isinf(at.value).any():  # a start that has no value gives way to the origin
+        points[numbers] *= np.isfinite(at.value)[:, None] | ~problem.is_free[numbers]
+        at = quadratic(problem, points[numbers], numbers)
     for _ in range(_MAX_STEPS):
         moves, fall = _step(at, radius[numbers], tolerance)
         moves *= problem.is_free[numbers]

@@ -107,9 +107,7 @@ def _fit_one(unit: Unit, cache: PrefixCache, request: Request) -> Outcome:
         whole = assembled(unit.pipeline, steps, fit(model, prefix.fit_data))
         fitted_at = perf_counter()
         outcome = outcome_of(index, whole, cache.data, request, prefix)
-    except (
-        Exception
-    ) as error:  # as in GridSearchCV, this candidate is reported as failed
+    except Exception as error:  # reported as a failed fit, as in GridSearchCV
         if request.raise_errors or isinstance(error, _END_THE_SEARCH):
             raise
         outcome = Outcome(np.array([index]), unscored("failed", failure_reason(error)))

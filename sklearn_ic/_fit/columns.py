@@ -64,6 +64,15 @@ def column_names(X: Any) -> list[Any]:
     return list(X.columns) if is_frame(X) else [f"x{j}" for j in range(np.shape(X)[1])]
 
 
+def distinct_names(X: Any) -> list[str]:
+    names = list(map(str, column_names(X)))
+    if len(set(names)) < len(names):
+        raise ValueError(
+            "X has several columns of one name, so terms cannot name them."
+        )
+    return names
+
+
 def check_size(n_rows: int, n_columns: int) -> None:
     if n_rows * n_columns > MAX_CELLS:
         raise ValueError(

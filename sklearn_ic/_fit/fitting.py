@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from copy import copy, deepcopy
-from functools import cache
-from math import prod
 from threading import current_thread, main_thread
 from typing import Any
 
-from scipy import sparse
 from sklearn import get_config
 from sklearn.base import clone
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import has_fit_parameter
-from threadpoolctl import ThreadpoolController
 
 from .data import Data
 from .parameters import assign, deep_params
 from .registry import class_name, entry_of, is_from_sklearn
+from .threads import blas_threads
 from .wrappers import innermost
 
 _GLOBAL = check_random_state(None)
@@ -95,33 +92,10 @@ def seeded(estimator: Any, seed: int) -> Iterator[None]:
     assign(estimator, dict.fromkeys(seeds))
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
-def one_blas_thread() -> AbstractContextManager[Any]:
-    """NumPy and SciPy each bring a BLAS. A solver alternates between them, and on small
-    products their idle threads cost more than the work."""
-    return _thread_pools().limit(limits=1, user_api="blas")
-
-
-def _blas_threads(model: Any, X: Any) -> AbstractContextManager[Any]:
-    """One thread makes a small linear model, or a wrapper of one, several times as fast."""
-    last = model.steps[-1][1] if hasattr(model, "steps") else model
-    is_small = sparse.issparse(X) or prod(getattr(X, "shape", ())) < 2_000_000
-    parts = [
-        p for p in getattr(last, "__dict__", {}).values() if hasattr(p, "predict")
-    ] or [last]
-    if is_small and all(entry_of(part).penalty for part in parts):
-        return one_blas_thread()
-    return nullcontext()
-
-
 def fit(model: Any, data: Data) -> Any:
     """Call the model's own ``fit``, and return the model."""
     inputs = (data.X,) if data.y is None else (data.X, data.y)
-    with seeded(model, data.settings.seed), _blas_threads(model, data.X):
+    with seeded(model, data.settings.seed), blas_threads(model, data.X):
         model.fit(*guarded(model, inputs), **data.params)
     return model
 

@@ -13,7 +13,7 @@ from sklearn.utils import assert_all_finite
 from .._fit.columns import (
     Column,
     check_size,
-    column_names,
+    distinct_names,
     is_frame,
     read_table,
     refuse_new_levels,
@@ -58,15 +58,6 @@ class Rows(NamedTuple):
     trials: Array | None
     #: Each row's label.
     groups: Array | None
-
-
-def input_names(table: Any) -> list[str]:
-    names = list(map(str, column_names(table)))
-    if len(set(names)) < len(names):
-        raise ValueError(
-            "X has several columns of one name, so a formula cannot name them."
-        )
-    return names
 
 
 def _name(model: Any, parameter: str, names: Sequence[str]) -> str | None:
@@ -139,7 +130,7 @@ def trials_of(model: Any, X: Any) -> Array | None:
     if model.trials is None:
         return None
     table = read_table(X)
-    names = input_names(table)
+    names = distinct_names(table)
     name = str(_name(model, "trials", names))
     return _trials(_read(table, names, [name])[name])
 
@@ -228,7 +219,7 @@ def _check_levels(formula: Formula, columns: dict[str, Column], n_rows: int) -> 
 def learn_coding(model: Any, X: Any) -> tuple[Coding, Rows]:
     """Find the levels, knots and centres of a model's terms, and code these rows."""
     table = read_table(X)
-    names = input_names(table)
+    names = distinct_names(table)
     formula, offset = formula_of(model, names), _offset_formula(model.offset, names)
     inputs, special = inputs_of(formula, names), special_columns(model, names)
     columns = _read(table, names, inputs + special)
@@ -258,7 +249,7 @@ def learn_coding(model: Any, X: Any) -> tuple[Coding, Rows]:
 def coded_rows(coding: Coding, X: Any) -> Rows:
     """Code any rows as the training rows were. A frame's columns are found by name."""
     table = read_table(X)
-    names = input_names(table) if is_frame(table) else coding["input_names"]
+    names = distinct_names(table) if is_frame(table) else coding["input_names"]
     inputs = inputs_of(coding["terms"].formula, coding["input_names"])
     columns = _read(table, names, inputs + coding["special"])
     design, offset = (

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from .._linalg import Array
-from .intervals import t_quantile
 from .linear import LinearModel
+from .quantiles import t_quantile
 from .uncertainty import interval_df
 
 

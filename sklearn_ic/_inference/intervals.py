@@ -8,45 +8,34 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import betainc, gammainc, gammaincinv, stdtr, stdtrit
+from scipy.special import betainc, gammainc, gammaincinv, stdtr
 from sklearn.base import is_classifier
-from sklearn.utils import check_scalar
 
 from .._fit.target_transform import apply
 from .._likelihood.links import LINKS
 from .._linalg import Array, Column
 from ..families import Binomial, CountFamily, Gaussian, Tweedie
 from .linear import LinearModel, Predictor
+from .quantiles import NORMAL_DF, ArrayMap, check_level, mixture_quantile, t_quantile
 from .uncertainty import interval_df
 from .variances import MAX_COVARIANCE
 
-_Map = Callable[[Array], Array]
-#: At so many degrees of freedom, t is normal to ten digits.
-_NORMAL_DF = 1e11
 #: A model's distribution is taken to lie between these quantiles.
 _TAIL = 1e-7
-_LOG_OF_LARGEST = np.floor(np.log(np.finfo(float).max))
-
-
-def check_level(level: float) -> None:
-    check_scalar(
-        level, "level", Real, min_val=0, max_val=1, include_boundaries="neither"
-    )
-
-
-def t_quantile(df: Column, q: float) -> Column:
-    return stdtrit(np.minimum(df, _NORMAL_DF), q)
 
 
 class _Continuous:
     """The distribution of ``to_y(z)`` for a monotone map, given that of z."""
 
     def __init__(
-        self, cdf: _Map, quantile: Callable[[float], Array], to_z: _Map, to_y: _Map
+        self,
+        cdf: ArrayMap,
+        quantile: Callable[[float], Array],
+        to_z: ArrayMap,
+        to_y: ArrayMap,
     ) -> None:
         self._cdf, self._quantile, self._to_z, self._to_y = cdf, quantile, to_z, to_y
         self._rises = to_y(quantile(0.6)) >= to_y(quantile(0.4))
@@ -69,24 +58,24 @@ class _Continuous:
 
 
 class _Discrete(NamedTuple):
-    cdf: _Map
+    cdf: ArrayMap
     mean: Array
     variance: Array
 
 
 def _student(
-    centre: Array, variance: Array, df: float, to_z: _Map, to_y: _Map
+    centre: Array, variance: Array, df: float, to_z: ArrayMap, to_y: ArrayMap
 ) -> _Continuous:
     scale = np.sqrt(variance) + 1e-300
     return _Continuous(
-        lambda z: stdtr(min(df, _NORMAL_DF), (z - centre) / scale),
+        lambda z: stdtr(min(df, NORMAL_DF), (z - centre) / scale),
         lambda q: centre + scale * t_quantile(df, q),
         to_z,
         to_y,
     )
 
 
-def _target_maps(model: LinearModel) -> tuple[_Map, _Map]:
+def _target_maps(model: LinearModel) -> tuple[ArrayMap, ArrayMap]:
     return (
         partial(apply, [t.transform for t in model.transformers]),
         partial(apply, [t.inverse_transform for t in model.transformers[::-1]]),
@@ -164,23 +153,13 @@ def _successes(p: Array, of_p: Array, phi: float, trials: Column) -> _Discrete:
     return _Discrete(cdf, trials * p, c * trials * p * (1 - p))
 
 
-def _continuous_quantile(parts: Sequence[_Continuous], cdf: _Map, q: float) -> Array:
-    return _mixture_quantile(np.array([part.quantile(q) for part in parts]), cdf, q)
+def _continuous_quantile(
+    parts: Sequence[_Continuous], cdf: ArrayMap, q: float
+) -> Array:
+    return mixture_quantile(np.array([part.quantile(q) for part in parts]), cdf, q)
 
 
-def _mixture_quantile(own: Array, cdf: _Map, q: Column) -> Array:
-    """By bisection between the models' `own` quantiles, on a scale that is log far out."""
-    if len(own) == 1:
-        return own[0]
-    low, high = np.arcsinh([own.min(axis=0), own.max(axis=0)])
-    for _ in range(40):
-        middle = (low + high) / 2
-        is_below = cdf(np.sinh(middle)) < q
-        low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
-    return np.sinh(high)
-
-
-def _discrete_quantile(parts: Sequence[_Discrete], cdf: _Map, q: float) -> Array:
+def _discrete_quantile(parts: Sequence[_Discrete], cdf: ArrayMap, q: float) -> Array:
     """The least count at which the cdf reaches q. Cantelli's inequality bounds it."""
     bounds = [part.mean + np.sqrt(part.variance / (1 - q)) for part in parts]
     high = np.ceil(np.minimum(np.max(bounds, axis=0), 2.0**52))
@@ -190,28 +169,6 @@ def _discrete_quantile(parts: Sequence[_Discrete], cdf: _Map, q: float) -> Array
         is_below = (cdf(middle) < q) & (middle < high)
         low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
     return high
-
-
-def t_mixture_limits(
-    means: Array, scales: Array, df: Array, is_log: Array, weights: Array, level: float
-) -> tuple[Array, Array]:
-    """The central interval of a mix of t distributions, some of them of ``ln y``.
-
-    `means` and `scales` are shaped (models, steps, series), and the others (models,).
-    """
-    q = np.array([1 - level, 1 + level])[:, None, None] / 2
-    means, scales = means[:, None], scales[:, None]
-    df, is_log = (a[:, None, None, None] for a in (np.minimum(df, _NORMAL_DF), is_log))
-
-    def cdf(y: Array) -> Array:
-        z = (np.where(is_log, np.log(np.maximum(y, 0)), y) - means) / (scales + 1e-320)
-        return np.tensordot(weights, stdtr(df, z), 1)
-
-    with np.errstate(all="ignore"):
-        own = means + scales * t_quantile(df, q)
-        own = np.where(is_log, np.exp(np.minimum(own, _LOG_OF_LARGEST)), own)
-        lower, upper = _mixture_quantile(own, cdf, q)
-    return lower, upper
 
 
 def limits(

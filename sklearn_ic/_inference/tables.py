@@ -11,8 +11,8 @@ from .._likelihood.links import LINKS
 from .._linalg import Array
 from ..table import CoefficientTable
 from .averaging import AlignedCoefficients, Averaged
-from .intervals import check_level
 from .linear import LinearModel
+from .quantiles import check_level
 from .variances import MAX_COEFFICIENTS, MAX_COVARIANCE
 
 #: Above this, Poisson or binomial errors are too small by a fifth or more.

@@ -40,8 +40,9 @@ from .messages import (
     warn_of_fits,
     warn_of_training_fit,
 )
+from .notes import basis_notes, flag_notes
 from .ranking import Ranking
-from .report import basis_notes, flag_notes, search_table
+from .report import search_table
 from .results import Verdict, judge, parameter_columns, time_columns
 from .routing import route, router_of
 from .score_columns import n_shown_splits

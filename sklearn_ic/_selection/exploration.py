@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import is_classifier, is_regressor
 
 from .._evaluation import Outcome, RefitHistory, Request, Workers
 from .._evaluation.outcome import sampled_rows
@@ -19,6 +18,7 @@ from .._fit.pipelines import fitted_steps
 from .._fit.predictions import output
 from .._fit.registry import class_name
 from .._fit.report import Report
+from .._fit.resampling import Resampling
 from .._inference.linear import FinalFit
 from .._likelihood.calibration import fit_slope
 from .._likelihood.target import Target
@@ -116,8 +116,7 @@ class EstimatorExploration(Exploration):
         """A history of refits that has these candidates, and their numbers in it."""
 
     def target(self, winner: Any) -> Target:
-        is_predictor = is_classifier(winner) or is_regressor(winner)
-        return self.data.target(winner) if is_predictor else self.data.rows
+        return Resampling(self.request.resampling.scheme, winner, self.data).target
 
     def final_fit(self, index: int) -> FinalFit:
         """The fit whose coefficients are those of `model`, and its data."""

@@ -146,6 +146,10 @@ class Scoring:
             elif isinstance(entry, Criterion):
                 yield entry
 
+    @property
+    def uses_holdout(self) -> bool:
+        return any(criterion.uses_holdout for criterion in self.criteria())
+
     def request(
         self,
         resampling: Resampling,
@@ -159,7 +163,7 @@ class Scoring:
         asked = {need for criterion in named for need in criterion.needs}
         needs = Needs(
             frozenset(need for criterion in criteria for need in criterion.needs),
-            any(criterion.uses_holdout for criterion in criteria),
+            self.uses_holdout,
             each_fit=bool(self.metrics),
             dependent=None if resampling.is_exchangeable else resampling,
             for_default={
@@ -251,6 +255,11 @@ class Scoring:
                 )
             ranked[key] = criterion, ranking
         return ranked | {key: (None, ranking) for key, ranking in scored.items()}
+
+    def deciding_ranking(self, outcome: Outcome) -> Ranking | None:
+        """None if the only scorer is a callable, and every fit failed."""
+        ranked = self.rank(outcome)
+        return ranked[self.deciding(list(ranked))][1] if ranked else None
 
 
 def _score_rankings(outcome: Outcome) -> dict[str, Ranking]:

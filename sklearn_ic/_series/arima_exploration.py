@@ -35,10 +35,7 @@ class ArimaExploration(Exploration):
         self.observed, self.as_estimator = observed, as_estimator
         self.request, self.scoring = task.request, task.scoring
         # An average stacks one-step errors, so only a criterion needs rows left out.
-        uses_holdout = any(
-            criterion.uses_holdout for criterion in task.scoring.criteria()
-        )
-        self.needs = task.request.needs._replace(holdout=uses_holdout)
+        self.needs = task.request.needs._replace(holdout=task.scoring.uses_holdout)
         started = perf_counter()
         task.progress.begin(None)
         self.fits = propose(self._rank)
@@ -54,8 +51,9 @@ class ArimaExploration(Exploration):
         return Outcome(np.arange(len(fits)), summarise(fits, self.needs))
 
     def _rank(self, fits: Sequence[Fit]) -> Ranking:
-        ranked = self.scoring.rank(self._outcome(fits))
-        return ranked[self.scoring.deciding(list(ranked))][1]
+        ranking = self.scoring.deciding_ranking(self._outcome(fits))
+        assert ranking is not None
+        return ranking
 
     def model(self, index: int) -> Any:
         return self.as_estimator(self.fits[index])

@@ -10,11 +10,12 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from .._fit.columns import column_names
-from .._inference.intervals import check_level, t_mixture_limits
+from .._inference.quantiles import check_level, t_mixture_limits
 from .._linalg import Array
 from ..terms import TermEncoder
-from .calendar import Calendar, at_end_of, check_future, with_index
+from .calendar import Calendar, check_future, with_index
 from .observed import exogenous_beside, read_values
+from .spacing import at_end_of
 from .transform import forecasts_of_y, limits_of_y
 
 MAX_STEPS = 1_000_000

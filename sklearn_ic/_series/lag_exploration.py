@@ -28,7 +28,8 @@ from .._linalg import Array
 from .._selection.exploration import EstimatorExploration, Task
 from .._selection.results import Verdict
 from .._subsets.ledger import Ledger
-from .._subsets.scorers import scorer_for, take_columns
+from .._subsets.scorers import take_columns
+from .._subsets.shared_scorers import scorer_for
 from ..families import DENSITY, Gaussian
 from .calendar import usual_period
 from .lag_orders import lags_of, propose_orders, read_exogenous_order

@@ -12,7 +12,8 @@ from .._fit.columns import is_missing
 from .._fit.data import take_rows
 from .._linalg import Array
 from ..terms import TermEncoder
-from .calendar import Calendar, read_calendar
+from .calendar import Calendar
+from .spacing import read_calendar
 
 
 class Observed(NamedTuple):

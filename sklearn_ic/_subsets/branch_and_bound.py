@@ -3,7 +3,7 @@
 A node has kept some columns, dropped some, and fits the free ones too. Dropping a
 set D of free columns raises its RSS by ``b_D' (V_DD)^-1 b_D``, where b holds the
 coefficients and V is the inverse Gram matrix. That is at least the cost of D's
-dearest column alone, and at least ``sum b_j^2 / s_j`` for any ``diag(s) >= V``. The
+costliest column alone, and at least ``sum b_j^2 / s_j`` for any ``diag(s) >= V``. The
 second bound adds up over columns, which is what prunes weak signals.
 """
 
@@ -145,7 +145,7 @@ class BranchAndBound:
         return cheapest
 
     def _branch(self, nodes: _Nodes, cheapest: Array) -> _Nodes:
-        """Decide each node's dearest free column both ways; keep the live children."""
+        """Decide each node's costliest free column both ways; keep the live children."""
         inverse, coef, rss, owner, ceiling, rank, kept, dropped = nodes
         self._spend(len(rss) * max(inverse[0].size / 400, 0.25) + 50)
         each, diagonal = np.arange(len(rss)), np.einsum("ijj->ij", inverse)

@@ -27,7 +27,8 @@ from .._linalg.design import Design
 from .._selection.exploration import Task
 from ..families import Gaussian
 from ..formula import FormulaRegressor
-from .scorers import LeastSquaresScorer, PlainScorer
+from .scorers import PlainScorer
+from .shared_scorers import LeastSquaresScorer
 
 
 class FormulaScorer(PlainScorer):

@@ -80,19 +80,17 @@ class Ledger:
 
     def ranking(self, rows: list[int]) -> Ranking:
         """Rank some subsets; the first one scored may set a shared variance."""
-        ranked = self.task.scoring.rank(self.outcome.renumbered(np.array([*rows, 0])))
-        if not ranked:  # a callable scorer, and every fit failed
+        outcome = self.outcome.renumbered(np.array([*rows, 0]))
+        if (ranking := self.task.scoring.deciding_ranking(outcome)) is None:
             return Ranking(*np.zeros((4, len(rows))))
-        _, ranking = ranked[self.task.scoring.deciding(list(ranked))]
         return Ranking(*(field[:-1] for field in ranking))
 
     def fit(self, row: int, is_member: bool = False) -> tuple[Any, Data]:
         """A subset's real fit, and its columns."""
         models, mask = self.outcome.models, self.masks[row]
         if row not in models:
-            models[row] = (self.scorer.fit_member if is_member else self.scorer.fit)(
-                mask
-            )
+            fit = self.scorer.fit_member if is_member else self.scorer.fit
+            models[row] = fit(mask)
         return models[row], self.scorer.subset(mask)
 
     def history_of(self, rows: Array) -> tuple[RefitHistory, Array]:

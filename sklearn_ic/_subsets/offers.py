@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from .._fit.columns import read_table
+from .._fit.columns import distinct_names, read_table
 from .._fit.data import Data
 from .._fit.parameters import deep_params
 from .._fit.wrappers import innermost
-from .._formula.design import formula_of, input_names, learn_coding, special_columns
+from .._formula.design import formula_of, learn_coding, special_columns
 from .._formula.submodels import Submodels
 from .._linalg import Array
 from .._selection.exploration import Task
@@ -22,7 +22,8 @@ from ..formula import FormulaRegressor
 from .coding import encoder_for, subtable
 from .formula_scorers import formula_scorer
 from .restriction import refers_to_columns
-from .scorers import PlainScorer, RestrictingScorer, scorer_for
+from .scorers import PlainScorer, RestrictingScorer
+from .shared_scorers import scorer_for
 
 
 class Offer(ABC):
@@ -112,7 +113,7 @@ class FormulaOffer(Offer):
 
     def __init__(self, estimator: Any, regressor: FormulaRegressor, task: Task) -> None:
         self.estimator, self.regressor, self.task = estimator, regressor, task
-        self.input_names = input_names(read_table(task.data.X))
+        self.input_names = distinct_names(read_table(task.data.X))
         self.submodels = Submodels(formula_of(regressor, self.input_names))
         self.names = self.submodels.names
         self.data = task.data

@@ -58,5 +58,5 @@ class Space:
     def neighbours(self, mask: Array, add: bool, drop: bool) -> Array:
         moves = (mask ^ np.eye(len(mask), dtype=bool))[np.where(mask, drop, add)]
         # Backward search may start above the cap, and must be able to come down.
-        roomy = Space(self.needs, self.kept, max(self.most, int(mask.sum()) - 1))
-        return moves[roomy.allows(moves)]
+        widened = Space(self.needs, self.kept, max(self.most, int(mask.sum()) - 1))
+        return moves[widened.allows(moves)]

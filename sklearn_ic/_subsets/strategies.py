@@ -24,7 +24,7 @@ from ..criteria import (
 )
 from .branch_and_bound import BranchAndBound, OutOfBudget
 from .ledger import Ledger
-from .scorers import LeastSquaresScorer
+from .shared_scorers import LeastSquaresScorer
 from .space import Space
 
 STRATEGIES = (
@@ -81,7 +81,7 @@ def explore(strategy: str, ledger: Ledger, space: Space) -> Course:
     progress.begin(None)
     greedy = strategy if strategy in ("forward", "backward") else "stepwise"
     paths = _greedy(greedy, ledger, space)
-    # While the terms can interpolate, no node has a bound worth the name.
+    # While the terms can interpolate, every node's bound is zero.
     if (
         criterion is None
         or strategy == greedy

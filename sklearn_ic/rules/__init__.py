@@ -1,6 +1,7 @@
 """Rules: from a fitted estimator to its likelihood and degrees of freedom.
 
-Each module is named after the module or library whose estimators it knows.
+Each module is named after the estimators that it knows, or their module or library.
+`_hat_trace` and `_one_vs_rest` hold the formulas that linear models share.
 """
 
 from .._fit.data import Data
@@ -23,11 +24,14 @@ from . import (  # noqa: F401  (importing a module registers its rules)
     _lightgbm,
     _linear_model,
     _logistic,
+    _margin_classifiers,
     _mixture,
     _multioutput,
     _naive_bayes,
+    _nearest_centroid,
     _neighbors,
     _pipeline,
+    _radius_neighbors,
     _statsmodels,
     _svm,
     _tree,

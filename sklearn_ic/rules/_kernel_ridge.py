@@ -14,7 +14,7 @@ from .._fit.registry import rule_for
 from .._linalg import Array
 from .._linalg.hat import kernel_hat
 from .._linalg.spectrum import Spectrum, decompose_kernel, weighted_kernel
-from ._linear_model import marginal_deviance, on_splits, smoother
+from ._hat_trace import marginal_deviance, on_splits, smoother
 
 #: Below this, a fit from the decomposition rests on eigenvalues that are round-off.
 MIN_RIDGE_PER_TRACE = 1e-11

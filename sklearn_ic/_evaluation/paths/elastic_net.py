@@ -21,7 +21,7 @@ from ..._linalg import Array
 from ..._linalg.design import Design
 from ..._linalg.hat import Hat, inverse_root, linear_hat
 from ..._linalg.least_squares import compressed
-from ...rules._linear_model import describe_active
+from ...rules._hat_trace import describe_active
 from .protocol import Declined, Described, Job, serve
 from .warm_start import WarmStartPath
 

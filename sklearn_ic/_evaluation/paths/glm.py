@@ -22,8 +22,10 @@ from ..._fit.newton import Multinomial, Newton
 from ..._fit.report import Needs
 from ..._fit.status import OK
 from ...families import Gaussian
-from ...rules._linear_model import describe_glm, penalty_of
-from ...rules._logistic import class_weights, describe_logistic, has_multinomial_hat
+from ...rules._hat_trace import penalty_of
+from ...rules._linear_model import describe_glm
+from ...rules._logistic import describe_logistic, has_multinomial_hat
+from ...rules._one_vs_rest import class_weights
 from .protocol import Declined, Described, Job, Path, declining_on, serve
 
 #: A fit is at the optimum if its linear predictor is within this share of that one's spread.

@@ -12,12 +12,8 @@ from sklearn.utils import check_array
 from ..._fit.report import Needs
 from ..._likelihood.target import Target
 from ..._linalg import Array
-from ...rules._neighbors import (
-    Nearest,
-    describe_neighbours,
-    describe_radii,
-    neighbour_means,
-)
+from ...rules._neighbors import Nearest, describe_neighbours, neighbour_means
+from ...rules._radius_neighbors import describe_radii
 from .protocol import Declined, Described, Job, Path, SizePath, declining_on, serve
 
 

@@ -23,8 +23,9 @@ from ..._linalg.hat import Hat, is_too_large, kernel_hat
 from ..._linalg.left_out import Split, left_out_predictions
 from ..._linalg.spectrum import Spectrum, decompose, decompose_kernel, weighted_kernel
 from ...families import Gaussian
+from ...rules._hat_trace import marginal_deviance, smoother
 from ...rules._kernel_ridge import MIN_RIDGE_PER_TRACE, kernel_between
-from ...rules._linear_model import DIRECT_SOLVERS, marginal_deviance, smoother
+from ...rules._linear_model import DIRECT_SOLVERS
 from .protocol import Declined, Described, Job, Path, declining_on, serve
 
 #: The statistics that take each candidate's own rows.
