@@ -30,7 +30,7 @@ from ._series.arima_inputs import (
     read_transform,
     series_of,
 )
-from ._series.arima_stepwise import Space, Stepwise
+from ._series.arima_stepwise import Proposed, Space, Stepwise
 from ._series.forecaster import Member
 from .arima_model import ARIMA, ArimaForecaster
 from .criteria import AICc, Criterion
@@ -69,8 +69,10 @@ class ICArimaSearch(ArimaForecaster, BaseICSearch):
         The highest ``p + q + P + Q``. ``P + Q`` is at most 2.
     scoring : str, Criterion, list or dict, default="auto"
         Criteria, as for :class:`ICSearchCV`. "auto" is AICc. Metrics are refused.
-    refit, verbose
+    refit : bool, str or callable, default=True
         As for :class:`ICSearchCV`.
+    verbose : int, default=0
+        At the end, 1 prints the number of models and the time, and 2 also lists them.
 
     Attributes
     ----------
@@ -172,7 +174,7 @@ class ICArimaSearch(ArimaForecaster, BaseICSearch):
         check_scalar(self.max_order, "max_order", Integral, min_val=0)
         space = Space(logs, d, D, self.max_order)
         check_model(space.simplest, series)
-        return lambda rank: Stepwise(series, space, rank).fits
+        return lambda rank: Stepwise(series, space, rank).proposed
 
     def _given(self, series: Series) -> Proposal:
         if not (is_auto(self.d) and is_auto(self.seasonal_d) and self.max_order == 5):
@@ -193,7 +195,7 @@ class ICArimaSearch(ArimaForecaster, BaseICSearch):
         ]
         for model in models:
             check_model(model, series)
-        return lambda rank: fit_given(series, models)
+        return lambda rank: Proposed(fit_given(series, models))
 
     def _chosen(self) -> Member:
         self._check_has_model()

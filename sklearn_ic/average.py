@@ -70,7 +70,7 @@ class ICAverage(MetaEstimatorMixin, BaseEstimator):
     """Predict with a weighted mix of a search's candidates, ``sum w_m f_m(x)``.
 
     Means, probabilities, densities and forecasts are mixed on their own scale.
-    Candidates that were set aside get no weight.
+    Candidates that were set aside get no weight, except doubtful ARIMA models.
 
     Parameters
     ----------

@@ -122,6 +122,38 @@ def test_models_with_other_differencing_are_scored_on_the_same_rows():
     assert "fitted on 2 more" in " ".join(search.summary().notes)
 
 
+def test_doubtful_models_count_in_an_average_but_cannot_win():
+    y = np.exp(0.025 * noise[:100].cumsum())
+    search = ICArimaSearch(d=1)
+    average = ICAverage(search).fit(y)
+    results = average.search_.cv_results_
+    is_doubtful = results["status"] == "doubtful"
+    assert list(is_doubtful) == [p["transform"] == "log" for p in results["params"]]
+    assert is_doubtful[results["aicc"].argmin()]
+    assert average.search_.best_params_ == search.fit(y).best_params_
+    assert_allclose(results["aicc"][~is_doubtful], search.cv_results_["aicc"])
+    # Half of each weight comes from the criterion, and they get none from stacking.
+    shares = np.exp(-results["delta"] / np.sqrt(99))
+    weights = np.bincount(average.indices_, average.weights_, len(shares))
+    assert_allclose(weights[is_doubtful], shares[is_doubtful] / shares.sum() / 2, 0.01)
+    for method in ("akaike", "stacking"):
+        assert not is_doubtful[ICAverage(search, weights=method).fit(y).indices_].any()
+
+
+def test_an_average_is_scored_on_the_rows_of_its_search():
+    y = monthly(10 + noise[:60])
+    average, search = ICAverage(ICArimaSearch()).fit(y), ICArimaSearch().fit(y)
+    assert "doubtful" in average.search_.cv_results_["status"]
+    assert average.search_.best_score_ == approx(search.best_score_)
+
+
+def test_verbose_lists_the_models(capsys):
+    ICArimaSearch(orders=[((1, 1, 0), NONE)], verbose=2).fit(nile)
+    model, total = capsys.readouterr().out.splitlines()
+    assert "'order': (1, 1, 0)" in model
+    assert total.startswith("[1/1]")
+
+
 def test_every_row_and_member_is_a_fit_that_a_clone_repeats():
     average = ICAverage(ICArimaSearch(d=1, seasonal_d=1)).fit(air[:72])
     results = average.search_.cv_results_

@@ -83,9 +83,9 @@ def fitted_searches(n):
         ICSearchCV(
             FormulaRegressor(offset="x2", groups="x3"), {"formula": ["1", "x0"]}
         ).fit(np.column_stack([X[:, :3], y > 3]), y),
-        ICArimaSearch(orders=[((1, 1, 1), (0, 1, 1))], transform="log").fit(
-            monthly, X[:, 0]
-        ),
+        ICArimaSearch(
+            orders=[((p, 1, 1), (0, 1, 1)) for p in (0, 1)], transform="log"
+        ).fit(monthly, X[:, 0]),
         ICAverage(ICArimaSearch(period=1, d=1, max_order=1, transform=None)).fit(
             np.where(np.arange(n) == 40, np.nan, y.cumsum())
         ),

@@ -37,10 +37,8 @@ class Differencing:
     ) -> None:
         self.delta = difference_polynomial(d, seasonal_d, period)
         self.n_lost, self.is_observed = len(self.delta) - 1, is_observed
-        self.has_gaps, self._lags = (
-            not is_observed.all(),
-            [1] * d + [period] * seasonal_d,
-        )
+        self.has_gaps = not is_observed.all()
+        self._lags = [1] * d + [period] * seasonal_d
         self.n = len(is_observed) - self.n_lost
 
     @cached_property

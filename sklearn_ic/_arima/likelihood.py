@@ -49,22 +49,18 @@ class Likelihoods:
         counts = np.array([model.counts for model in models])
         self.layout = Layout(*counts.max(axis=0).tolist(), period=series.period)  # type: ignore[misc]
         self.is_free = self.layout.is_free(counts)
-        # The models of a group have the same rows, and about as many bands.
-        groups: dict[tuple[int, ...], dict[int, tuple[int, Array]]] = {}
+        # The models of a group have the same rows, and about as many bands. Within it,
+        # those with the same constant and transform share their columns.
+        groups: dict[tuple[int, ...], dict[tuple[bool, bool], Array]] = {}
         places = []
         for model in models:
-            key, columns = (
-                (model.d, *model.seasonal_order),
-                series.regression(model).columns,
-            )
-            regressions = groups.setdefault(key, {})
-            place, _ = regressions.setdefault(id(columns), (len(regressions), columns))
-            places.append((list(groups).index(key), place))
+            key = (model.d, *model.seasonal_order)
+            kind = (model.has_constant, model.is_log)
+            group = groups.setdefault(key, {})
+            group[kind] = series.regression(model).columns
+            places.append(([*groups].index(key), [*group].index(kind)))
         self._group, self._place = np.transpose(places)
-        self._columns = [
-            _stacked([columns for _, columns in regressions.values()])
-            for regressions in groups.values()
-        ]
+        self._columns = [_stacked([*group.values()]) for group in groups.values()]
 
     def batches(self, numbers: Array) -> Iterator[Array]:
         """Positions in `numbers` that can be profiled together."""
@@ -104,9 +100,8 @@ class Likelihoods:
             fit = self.profile(points[batch], numbers[batch])
             n = self.series.differencing(self.models[numbers[batch[0]]]).n_scored
             variances = np.einsum("mt,mt->m", fit.residuals, fit.residuals) / n
-            value = n * np.log(variances + VARIANCE_FLOOR) + 2 * fit.log_scales.sum(
-                axis=1
-            )
+            value = n * np.log(variances + VARIANCE_FLOOR)
+            value += 2 * fit.log_scales.sum(axis=1)
             values[batch] = np.where(fit.is_sound, value, np.inf)
         return values
 

@@ -69,10 +69,8 @@ def quadratic(
     (count, size), is_free = points.shape, problem.is_free[numbers]
     if nearby is None:
         order = np.argsort(~is_free, axis=1, kind="stable")
-        axes, curvatures = (
-            np.eye(size)[order].transpose(0, 2, 1),
-            np.full(points.shape, 1e4),
-        )
+        axes = np.eye(size)[order].transpose(0, 2, 1)
+        curvatures = np.full(points.shape, 1e4)
     else:
         axes, curvatures = nearby.axes, np.abs(nearby.curvatures)
     is_used = np.arange(size) < is_free.sum(axis=1, keepdims=True)

@@ -36,8 +36,13 @@ SEPARATED = Flag(
     "coefficients are arbitrary in size.",
 )
 UNCONVERGED = Flag("unconverged", "The solver stopped at max_iter before it converged.")
+DOUBTFUL = Flag(
+    "doubtful",
+    "A model of this kind, such as one of the logarithm, must lead by 10 to win. It "
+    "counts in an average with the default weights.",
+)
 #: The statuses of candidates that win only if no other is left.
-SET_ASIDE = ("failed", "saturated", "collapsed")
+SET_ASIDE = ("failed", "saturated", "collapsed", "doubtful")
 
 #: No criterion of the training likelihood is trusted above this df / n.
 MAX_DF_PER_ROW = 0.9

@@ -192,7 +192,7 @@ class BaseICSearch(CallbackSupportMixin, BaseEstimator):
             request, needs=needs, leaders=leaders, share_work=self.share_work
         )
         workers = Workers(self.n_jobs, self.pre_dispatch)
-        return Task(data, scoring, request, workers, Progress(self))
+        return Task(data, scoring, request, workers, Progress(self), for_average)
 
     @property
     def _has_default_scoring(self) -> bool:

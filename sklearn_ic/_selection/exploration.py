@@ -43,6 +43,7 @@ class Task:
     request: Request
     workers: Workers
     progress: Progress
+    for_average: bool
 
     def on(self, estimator: Any, data: Data) -> Task:
         """The task of holding out the rows of `data`, for this kind of estimator."""

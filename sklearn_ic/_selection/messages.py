@@ -46,6 +46,10 @@ class Progress:
         if self.verbose and total:
             print(f"Fitting each of {total} candidates on all the rows", flush=True)
 
+    def name(self, candidates: Sequence[Mapping[str, Any]]) -> None:
+        """Give the candidates, if they were not known at the start."""
+        self.total, self.candidates = len(candidates), candidates
+
     def __call__(self, outcome: Outcome) -> None:
         self.done += len(outcome.indices)
         for _ in outcome.indices if self.context else ():

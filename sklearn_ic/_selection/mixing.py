@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._fit.status import Tier
+from .._fit.status import DOUBTFUL, Tier
 from .._likelihood.calibration import of_observed_class
 from .._likelihood.stacking import least_squares_mix, likelihood_mix
 from .._likelihood.target import Target
@@ -38,9 +38,8 @@ def mixing_weights(
             )
         return _pruned(ranking.weights(), 1e-8)
     order = np.argsort(ranking.rank, kind="stable")[:_POOL]
-    pool = order[
-        (ranking.tier[order] == Tier.ELIGIBLE) & np.isfinite(ranking.values[order])
-    ]
+    order = order[np.isfinite(ranking.values[order])]
+    pool = order[ranking.tier[order] == Tier.ELIGIBLE]
     weights = np.zeros(len(ranking.rank))
     is_refitted = np.any(explored.outcome.fits.holdout_method[pool] == "refit")
     stacked = pool[:_REFITTED_POOL] if is_refitted else pool
@@ -58,6 +57,9 @@ def mixing_weights(
     # blind to that. So take half of each.
     sizes = None
     if by_criterion:
+        # Stacking could give one of these nearly all the weight, and the criterion cannot.
+        is_doubtful = explored.outcome.fits.status[order] == DOUBTFUL.status
+        pool = np.append(pool, order[is_doubtful])
         delta = ranking.deviance[pool] - ranking.deviance[pool[0]]
         steady = np.exp(-delta / np.sqrt(target.n_obs))
         # The plain held-out deviance of one that left the race rests on fewer rows.

@@ -11,17 +11,19 @@ import numpy as np
 from .._arima.fits import Fit
 from .._evaluation import Outcome
 from .._evaluation.outcome import merge
+from .._fit.status import DOUBTFUL
 from .._likelihood.target import Target
 from .._linalg import Array
 from .._selection.exploration import Exploration, Holdouts, Task
 from .._selection.ranking import Ranking
 from .._selection.results import Verdict
 from .arima_scores import common_rows, summarise
+from .arima_stepwise import Proposed
 from .ljung_box import residual_notes
 from .observed import Observed
 
 #: Gives the models of the table. Its argument ranks any fits by the deciding criterion.
-Proposal = Callable[[Callable[[Sequence[Fit]], Ranking]], list[Fit]]
+Proposal = Callable[[Callable[[Sequence[Fit]], Ranking]], Proposed]
 
 
 class ArimaExploration(Exploration):
@@ -38,13 +40,16 @@ class ArimaExploration(Exploration):
         self.needs = task.request.needs._replace(holdout=task.scoring.uses_holdout)
         started = perf_counter()
         task.progress.begin(None)
-        self.fits = propose(self._rank)
+        fits, doubtful = propose(self._rank)
+        self.fits = [*fits, *doubtful] if task.for_average else fits
         self.series, self.rows = self.fits[0].series, common_rows(self.fits)
         self.candidates = [fit.model.parameters for fit in self.fits]
         outcome = self._outcome(self.fits)
+        outcome.fits.status[len(fits) :], outcome.fits.reason[len(fits) :] = DOUBTFUL
         # The models are fitted together, so each is given an equal share of the time.
         outcome.fit_time = (perf_counter() - started) / len(self.fits)
         self.outcome = merge([outcome])
+        task.progress.name(self.candidates)
         task.progress(self.outcome)
 
     def _outcome(self, fits: Sequence[Fit]) -> Outcome:

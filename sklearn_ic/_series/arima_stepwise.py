@@ -51,8 +51,15 @@ class Space(NamedTuple):
         )
 
 
+class Proposed(NamedTuple):
+    #: The models that belong in the table.
+    fits: Sequence[Fit]
+    #: Those that were dropped as doubtful, though their differencing is in the table.
+    doubtful: Sequence[Fit] = ()
+
+
 class Stepwise:
-    """`fits` holds the models that belong in the table."""
+    """The search runs when this is made, and `proposed` holds its result."""
 
     def __init__(
         self, series: Series, space: Space, rank: Callable[[Sequence[Fit]], Ranking]
@@ -64,10 +71,20 @@ class Stepwise:
         self._tried: set[Specification] = set()
         first = [*filter(self._is_feasible, self._first_models())] or [space.simplest]
         self._add({model: np.zeros(sum(model.counts)) for model in first})
+        first_fits = [*self.fits]
         self._dropped = self._drop_doubtful()
         while starts := self._next_starts():
             self._add(starts)
-        self._drop_trailing()
+        # A differencing without support would only cost the others some rows.
+        kept = {fit.model.differences for fit in self._best_of_each_differencing()}
+        self.proposed = Proposed(
+            [fit for fit in self.fits if fit.model.differences in kept],
+            [
+                fit
+                for fit in first_fits
+                if fit.model.differences in kept and fit not in self.fits
+            ],
+        )
 
     def _add(self, starts: dict[Specification, Array]) -> None:
         self._tried.update(starts)
@@ -97,7 +114,7 @@ class Stepwise:
         if (
             min(counts) < 0
             or sum(counts) > self.space.max_order
-            or 2 * self.is_seasonal < model.P + model.Q
+            or (2 if self.is_seasonal else 0) < model.P + model.Q
             or not model.is_within_limits(series.period)
             or series.shortfall(model)
         ):
@@ -141,10 +158,8 @@ class Stepwise:
             is_other = np.array([not kind(fit.model) for fit in self.fits])
             best = deviances[~is_other].min(initial=np.inf)
             if is_other.any() and deviances[is_other].min() <= best + DECISIVE:
-                self.fits, deviances = (
-                    [*compress(self.fits, is_other)],
-                    deviances[is_other],
-                )
+                self.fits = [*compress(self.fits, is_other)]
+                deviances = deviances[is_other]
                 dropped.append(kind)
         return dropped
 
@@ -169,11 +184,6 @@ class Stepwise:
                 if is_new and not is_dropped and self._is_feasible(model):
                     starts[model] = start_from(leader, model)
         return starts
-
-    def _drop_trailing(self) -> None:
-        """A differencing without support would only cost the others some rows."""
-        kept = {fit.model.differences for fit in self._best_of_each_differencing()}
-        self.fits = [fit for fit in self.fits if fit.model.differences in kept]
 
 
 def _neighbours(fit: Fit) -> Iterator[Specification]:
