@@ -122,6 +122,36 @@ def test_models_with_other_differencing_are_scored_on_the_same_rows():
     assert "fitted on 2 more" in " ".join(search.summary().notes)
 
 
+@pytest.mark.parametrize(
+    "seed, root, differences",
+    [(0, 0, {0, 1}), (1, 0, {1}), (0, 0.9, {1, 2}), (7, 0.9, {1})],
+)
+def test_kpss_says_which_differences_are_doubtful(seed, root, differences):
+    """It rejects for the series of seed 1, and for the changes of the third case."""
+    changes = lfilter([1], [1, -root], np.random.default_rng(seed).normal(size=60))
+    search = ICArimaSearch(period=1, transform=None).fit(changes.cumsum())
+    assert {p["order"][1] for p in search.cv_results_["params"]} == differences
+
+
+def test_a_differencing_without_support_leaves_the_table():
+    results = ICArimaSearch(period=1).fit(lfilter([1], [1, 0.8], noise)).cv_results_
+    assert set(results["n_obs"]) == {len(noise)}
+
+
+def test_a_season_that_only_the_logarithm_shows():
+    logs = 0.15 * np.arange(48) + np.tile([0.3, 0, -0.1, -0.2], 12) + 0.2 * noise[:48]
+    assert ICArimaSearch(max_order=0).fit(np.exp(logs)).period_ == 4
+
+
+def test_logged_models_are_stacked_by_their_errors_in_y():
+    orders = [((0, 0, 0), NONE), ((0, 1, 0), NONE)]
+    search = ICArimaSearch(orders=orders, transform="log")
+    of_mean, of_walk = nile[1:] - np.exp(np.log(nile).mean()), np.diff(nile)
+    gap = of_walk - of_mean
+    weights = ICAverage(search, weights="stacking").fit(nile).weights_
+    assert weights[0] == approx(of_walk @ gap / (gap @ gap), abs=1e-3)
+
+
 def test_doubtful_models_count_in_an_average_but_cannot_win():
     y = np.exp(0.025 * noise[:100].cumsum())
     search = ICArimaSearch(d=1)
