@@ -53,7 +53,7 @@ def at_best_scale(log_density):
 
     def total(y, mu, counts):
         return -optimize.minimize_scalar(
-            lambda s: -counts @ log_density(y, mu, np.exp(s)), bounds=(-5, 3)
+            lambda s: -counts @ log_density(y, mu, np.exp(s)), bounds=(-5, 5)
         ).fun
 
     return total

@@ -133,7 +133,7 @@ def test_out_of_bag_is_the_forests_own():
 
 def test_a_row_that_is_in_every_bag_sends_a_forest_to_refits(monkeypatch):
     bags = RandomForestRegressor.estimators_samples_.fget
-    with_row = property(lambda self: [np.append(bag, 0) for bag in bags(self)])
+    with_row = property(lambda self: [np.insert(bag, 0, 0) for bag in bags(self)])
     monkeypatch.setattr(RandomForestRegressor, "estimators_samples_", with_row)
     assert method(RandomForestRegressor(50, max_depth=2), *regression(300)) == "refit"
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from pytest import approx
-from samples import TIGHT, regression, table
+from samples import TIGHT, VERSION, regression, table
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.linear_model import (
     HuberRegressor,
@@ -69,7 +69,7 @@ def test_c_hat_is_stated_and_explains_the_winner():
 @pytest.mark.parametrize(
     ("model", "advice"),
     [
-        (LogisticRegression(), "C=numpy.inf"),
+        (LogisticRegression(), "alpha=0" if VERSION >= (1, 10) else "C=numpy.inf"),
         (make_pipeline(StandardScaler(), Lasso(0.01)), "alpha=0"),
         (PoissonRegressor(), "alpha=0"),
         (LogisticRegression(C=np.inf), None),

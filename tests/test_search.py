@@ -247,7 +247,8 @@ def test_weights_reach_the_likelihood_by_name_or_by_routing(share_work):
             r2_score(y, scored.predict(X), sample_weight=w)
         )
         with pytest.raises(ValueError, match="sample_weight"):
-            ridge_search().fit(X, y, sample_weight=w)
+            unrouted = Ridge().set_fit_request(sample_weight=None)
+            ICSearchCV(unrouted, ALPHAS, **options).fit(X, y, sample_weight=w)
 
 
 def test_candidates_that_a_path_declines_are_spread_over_workers(monkeypatch):
@@ -361,7 +362,9 @@ def test_progress(capsys, n_jobs):
 def test_callbacks(n_jobs):
     events = []
 
-    class Recorder:
+    from sklearn.callback import FitCallback
+
+    class Recorder(FitCallback):
         def setup(self, estimator, context):
             events.append(context.max_subtasks)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from samples import assert_same_table, classification, regression
+from samples import VERSION, assert_same_table, classification, regression
 from scipy import sparse
 from sklearn import linear_model as linear
 from sklearn import naive_bayes
@@ -75,7 +75,8 @@ def test_logistic_path(calls, classes, scoring, settings):
     X, y = classification(200, classes=classes)
     model = linear.LogisticRegression(solver="newton-cg", **TIGHT, **settings)
     params = weights(200) if scoring == "auto" else None
-    assert_shares(calls, model, STRENGTHS, X + 1, y, 1e-6, 2, params, scoring=scoring)
+    grid = ALPHAS if VERSION >= (1, 10) and classes == 2 else STRENGTHS
+    assert_shares(calls, model, grid, X + 1, y, 1e-6, 2, params, scoring=scoring)
 
 
 @pytest.mark.parametrize(

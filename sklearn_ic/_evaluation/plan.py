@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._fit.fitting import configured
-from .._fit.registry import class_name
+from .._fit.pipelines import has_separable_steps
 from .._linalg import Array
 from .paths import Path, find_path
 
@@ -73,15 +73,13 @@ def params_key(params: Params, without: str = "") -> tuple[Any, ...]:
     )
 
 
-def plan(estimator: Any, candidates: Mapping[int, Params]) -> list[Unit]:
+def plan(
+    estimator: Any, candidates: Mapping[int, Params], fit_params: Params
+) -> list[Unit]:
     """Order the work so that units with the same earlier steps are adjacent."""
-    if (
-        class_name(estimator) != "Pipeline"
-        or estimator.transform_input is not None
-        or any(
-            "steps" in params or "transform_input" in params
-            for params in candidates.values()
-        )
+    if not has_separable_steps(estimator, fit_params) or any(
+        "steps" in params or "transform_input" in params
+        for params in candidates.values()
     ):
         return list(_by_path(Unit(None, (), estimator, dict(candidates))))
 
@@ -112,7 +110,7 @@ def in_prefix_order(units: list[Unit]) -> list[Unit]:
 
 
 def _by_path(whole: Unit) -> Iterator[Unit]:
-    path = find_path(whole.model)
+    path = find_path(whole.model, whole.members.values())
     groups: dict[Hashable, list[int]] = defaultdict(list)
     for index, params in whole.members.items():
         shares = path is not None and path.accepts(params.get(path.parameter))

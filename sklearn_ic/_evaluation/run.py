@@ -63,14 +63,18 @@ class Evaluation:
 
     def last_inputs(self, index: int) -> Data | None:
         """What a pipeline's last step gets, if its earlier steps are fitted apart from it."""
-        (unit,) = plan(self.estimator, {index: self.candidates[index]})
+        (unit,) = plan(
+            self.estimator, {index: self.candidates[index]}, self.data.params
+        )
         is_apart = unit.pipeline is not None and self.request.share_work
         return self._cache.fit(unit).data if is_apart else None
 
     def fit_all(self, progress: Callable[[Outcome], None]) -> Outcome:
         """Summarise every candidate on all the rows."""
         if self.request.share_work:
-            units = plan(self.estimator, dict(enumerate(self.candidates)))
+            units = plan(
+                self.estimator, dict(enumerate(self.candidates)), self.data.params
+            )
         else:
             units = Unit(
                 None, (), self.estimator, dict(enumerate(self.candidates))
@@ -114,7 +118,11 @@ class Evaluation:
         """For each split, refit some candidates and predict the rows left out."""
         request, plans = self.request, []
         for split, indices in jobs:
-            units = plan(self.estimator, {i: self.candidates[i] for i in indices})
+            units = plan(
+                self.estimator,
+                {i: self.candidates[i] for i in indices},
+                self.data.params,
+            )
             plans.append((split, [part for u in units for part in self._refittable(u)]))
         if self._n_workers == 1 or sum(len(units) for _, units in plans) == 1:
             return [refit_units(u, split, self._cache, request) for split, u in plans]
@@ -141,7 +149,7 @@ class Evaluation:
     @cached_property
     def costs(self) -> Costs:
         """This ignores `share_work`, which must not change the course of the race."""
-        units = plan(self.estimator, dict(enumerate(self.candidates)))
+        units = plan(self.estimator, dict(enumerate(self.candidates)), self.data.params)
         return Costs.of(len(self.candidates), units)
 
 

@@ -163,7 +163,7 @@ class Data:
     def labels(self) -> Array:
         """Class labels, with one column for each output."""
         y = self.y.toarray() if hasattr(self.y, "toarray") else np.asarray(self.y)
-        # Before pandas 2.2, a nullable column becomes an array of objects.
+        # A frame of nullable columns becomes an array of objects.
         if y.dtype == object and all(isinstance(v, Real | np.bool_) for v in y.flat):
             y = np.array(y.tolist())
         return y.reshape(self.n_rows, -1)

@@ -38,6 +38,17 @@ def is_plain_pipeline(model: Any) -> bool:
     )
 
 
+def has_separable_steps(model: Any, params: Mapping[str, Any]) -> bool:
+    """Whether it is a pipeline that transforms none of these fit parameters."""
+    if class_name(model) != "Pipeline":
+        return False
+    if model.transform_input != ("X_val",):  # the default from scikit-learn 1.10
+        return model.transform_input is None
+    if get_config()["enable_metadata_routing"]:  # a step can ask for it by any name
+        return params.keys() <= {"sample_weight"}
+    return not any(name.endswith("__X_val") for name in params)
+
+
 def _leaves(step: Any) -> list[Any]:
     """The transformers in a step, with nested pipelines and unions opened."""
     parts = entry_of(step).parts

@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
+from .._compat import solver_of
 from ..families import Gaussian
 from .data import Data
 from .describe import complete, is_predictor
@@ -143,6 +144,10 @@ def other_training_data(model: Any, data: Data) -> str:
     return ""
 
 
+#: These solvers stop at their `tol`, before the residuals sum to zero.
+_ITERATIVE = ("sag", "saga", "lbfgs", "newton-cg", "newton-cd", "newton-cd-gram")
+
+
 def _centres_residuals(model: Any) -> bool:
     """Whether the model is least squares with an intercept, solved to full accuracy."""
     link = entry_of(model).link
@@ -150,5 +155,5 @@ def _centres_residuals(model: Any) -> bool:
         link is not None
         and (link(model), default_family(model)) == ("identity", Gaussian())
         and model.fit_intercept
-        and getattr(model, "solver", "") not in ("sag", "saga", "lbfgs")
+        and solver_of(model) not in _ITERATIVE
     )

@@ -104,7 +104,7 @@ def _may_read_columns(estimator: Any) -> bool:
         _is_opaque(part)
         or _is_imputer(part)
         or _is_encoder(part)
-        or hasattr(part, "categorical_features")
+        or getattr(part, "categorical_features", None) is not None
         for part in parts_of(estimator)
     )
 

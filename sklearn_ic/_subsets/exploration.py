@@ -83,7 +83,8 @@ class SubsetExploration(EstimatorExploration):
         model = innermost(whole)[0]
         if not (self.subsets[best] and is_penalised(model, data)):
             return []
-        advice = "C=numpy.inf" if hasattr(model, "C") else "alpha=0"
+        has_only_C = hasattr(model, "C") and not hasattr(model, "alpha")
+        advice = "C=numpy.inf" if has_only_C else "alpha=0"
         return [
             "The coefficients are penalised, so they are shrunk towards zero. For "
             f"maximum-likelihood estimates, use an unpenalised model, as with {advice}."

@@ -19,7 +19,8 @@ from .._evaluation.refits import Refitted
 from .._fit.columns import select
 from .._fit.data import Data
 from .._fit.fitting import fit
-from .._fit.registry import class_name, declare
+from .._fit.pipelines import has_separable_steps
+from .._fit.registry import declare
 from .._fit.report import Needs
 from .._formula.design import Rows
 from .._linalg import Array
@@ -67,9 +68,7 @@ class PlainScorer:
         self, estimator: Any, data: Data, terms: Sequence[Array], task: Task
     ) -> None:
         self.estimator, self.data, self.terms, self.task = estimator, data, terms, task
-        self.is_pipeline = (
-            class_name(estimator) == "Pipeline" and estimator.transform_input is None
-        )
+        self.is_pipeline = has_separable_steps(estimator, data.params)
         # The held-out predictions that an average keeps are computed again for it.
         self.needs = task.request.needs._replace(
             holdout=task.scoring.uses_holdout, holdout_predictions=False

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
+from copy import copy
 from itertools import repeat
 from typing import Any
 
@@ -10,7 +11,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 
-from .._fit.data import Data, take_rows
+from .._compat import has_categorical_splits
+from .._fit.data import Data
 from .._fit.description import Description
 from .._fit.registry import class_name, rule_for
 from .._likelihood.target import Target, along_rows
@@ -33,8 +35,21 @@ def _member_inputs(model: Any, X: Any) -> Matrix:
     return sparse.csr_matrix(X) if sparse.issparse(X) else X
 
 
+def _leaf_values(forest: Any, X: Any, target: Target) -> Iterator[Array]:
+    """The trees' predictions, where only the forest can code the categories of X."""
+    for member, leaves in zip(forest.estimators_, forest.apply(X).T, strict=True):
+        # Of shape (n, outputs, the most classes that an output has).
+        values = member.tree_.value[leaves]
+        sizes = list(map(len, target.classes)) or [1] * target.n_outputs
+        columns = np.hstack([values[:, k, :size] for k, size in enumerate(sizes)])
+        yield columns.reshape(-1, *target.y.shape[1:])
+
+
 def member_predictions(model: Any, X: Any, target: Target) -> Iterator[Array]:
     """Each member's means or class probabilities for the rows X."""
+    if has_categorical_splits(model):
+        yield from _leaf_values(model, X, target)
+        return
     X = _member_inputs(model, X)
     shape = (X.shape[0], *target.y.shape[1:])
     columns = getattr(model, "estimators_features_", repeat(None))
@@ -88,11 +103,14 @@ def _holds_rows(model: Any, data: Data) -> bool:
     bags = model.estimators_samples_
     if max(bag.max() for bag in bags) >= data.n_rows:
         return False
-    for member, bag in zip(model.estimators_[:5], bags, strict=False):
+    first = copy(model)
+    first.estimators_ = model.estimators_[:5]
+    leaves = first.apply(data.X).T
+    for member, reached, bag in zip(first.estimators_, leaves, bags, strict=False):
         rows, tree = np.unique(bag), member.tree_
-        X = _member_inputs(model, take_rows(data.X, rows[data.weights[rows] > 0]))
+        in_bag = reached[rows[data.weights[rows] > 0]]
         is_leaf = tree.children_left < 0
-        sizes = np.bincount(member.apply(X), minlength=tree.node_count)
+        sizes = np.bincount(in_bag, minlength=tree.node_count)
         if not np.array_equal(sizes[is_leaf], tree.n_node_samples[is_leaf]):
             return False
     return len(bags[0]) == data.n_rows or model.max_samples is not None

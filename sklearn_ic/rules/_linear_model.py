@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from .._compat import glm_l1_ratio
 from .._fit.cost import prefers_refits
 from .._fit.data import Data
 from .._fit.description import Description
@@ -193,13 +194,18 @@ def _glm_link(model: Any) -> str:
     return link if link != "auto" else "log" if model.power > 0 else "identity"
 
 
+def _glm_penalty(model: Any, data: Data) -> Penalty:
+    ratio, alpha = glm_l1_ratio(model), data.weights.sum() * model.alpha
+    return Penalty(alpha * (1 - ratio), is_sparse=bool(alpha * ratio))
+
+
 @rule_for(
     "PoissonRegressor",
     "GammaRegressor",
     "TweedieRegressor",
-    df_source="the hat trace under Fisher's working weights",
+    df_source="the hat trace under Fisher's working weights, over the non-zero coefficients",
     holdout_source="one step",
-    penalty=lambda model, data: Penalty(data.weights.sum() * model.alpha),
+    penalty=_glm_penalty,
     link=_glm_link,
 )
 def describe_glm(

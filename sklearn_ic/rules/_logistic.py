@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._compat import (
+    logistic_alpha,
     logistic_is_multinomial,
     logistic_is_one_vs_rest,
     logistic_l1_ratio,
@@ -27,7 +28,7 @@ from .._likelihood.target import Target
 from .._linalg import Array, multinomial
 from .._linalg.hat import pseudo_inverse
 from .._linalg.rowwise import row_maxima, row_sums, softplus
-from ._hat_trace import penalty_of, tuned
+from ._hat_trace import penalty_of
 from ._linear_model import sgd_penalty
 from ._one_vs_rest import (
     OneVsRest,
@@ -162,8 +163,8 @@ def _multinomial(
 
 
 def _logistic_penalty(model: Any, data: Data) -> Penalty:
-    ratio, C = logistic_l1_ratio(model), np.ravel(tuned(model, "C"))
-    ridge = np.zeros(len(C)) if ratio is None else (1 - ratio) / C
+    ratio, alpha = logistic_l1_ratio(model), logistic_alpha(model)
+    ridge = np.zeros(len(alpha)) if ratio is None else (1 - ratio) * alpha
     if logistic_is_multinomial(model) and data.target(model).n_free == 1:
         ridge /= 2  # on the difference of the two classes' scores
     return Penalty(ridge, bool(ratio), is_irregular=model.solver == "liblinear")
@@ -190,7 +191,7 @@ def describe_logistic(
     else:
         described = _multinomial(model, data, fit, penalty)
     is_unpenalised = (
-        logistic_l1_ratio(model) is None or np.min(tuned(model, "C")) >= 1e8
+        logistic_l1_ratio(model) is None or logistic_alpha(model).max() <= 1e-8
     )
     if is_unpenalised and _is_separated(model, data, described.prediction):
         # There is no optimum to take a step from.

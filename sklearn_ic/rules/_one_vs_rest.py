@@ -16,6 +16,7 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from .._compat import (
     balances_by_weight,
+    liblinear_constant,
 )
 from .._fit.cost import affordable_hat
 from .._fit.data import Data
@@ -89,7 +90,7 @@ class OneVsRest:
         workings = (curvature * factor).T
 
         with_intercept = cache(
-            lambda: with_constant(data.matrix, model.intercept_scaling)
+            lambda: with_constant(data.matrix, liblinear_constant(model))
         )
 
         def hat(k: int) -> tuple[Hat, float]:
@@ -97,7 +98,7 @@ class OneVsRest:
             is_free = model.fit_intercept and not penalty.is_irregular
             if model.fit_intercept and not is_free:  # liblinear penalises the intercept
                 is_active = not penalty.is_sparse or intercepts[k] != 0
-                value = model.intercept_scaling * is_active
+                value = liblinear_constant(model) * is_active
                 X = with_constant(X, value) if penalty.is_sparse else with_intercept()
             design = Design(X, data.weights * workings[k], is_free)
             if X is data.matrix and np.all(workings[k] == 1):

@@ -98,6 +98,7 @@ def _is_at(model: Any, optimum: Coefficients, data: Data) -> bool:
     return bool(np.std(real - best) <= _AT_OPTIMUM * np.std(best - best.mean(axis=0)))
 
 
+serve(NewtonPath("alpha", describe_logistic), "LogisticRegression")
 serve(NewtonPath("C", describe_logistic), "LogisticRegression")
 serve(
     NewtonPath("alpha", describe_glm),

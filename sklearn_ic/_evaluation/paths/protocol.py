@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from numbers import Integral, Real
@@ -131,15 +131,20 @@ class SizePath(Path):
 
 
 #: By the name of the estimator's exact class, as in the registry of rules.
-PATHS: dict[str, Path] = {}
+PATHS: dict[str, list[Path]] = {}
 
 
 def serve(path: Path, *names: str) -> None:
-    PATHS.update(dict.fromkeys(names, path))
+    for name in names:
+        PATHS.setdefault(name, []).append(path)
 
 
-def find_path(model: Any) -> Path | None:
-    return PATHS.get(class_name(model))
+def find_path(model: Any, members: Collection[Mapping[str, Any]]) -> Path | None:
+    """The estimator's first path along a parameter that some of these candidates set."""
+    for path in PATHS.get(class_name(model), ()):
+        if any(path.parameter in params for params in members):
+            return path
+    return None
 
 
 def job_for(
