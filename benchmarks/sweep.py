@@ -116,7 +116,7 @@ def refuses(model, grid, X, y):
     """Whether the estimator itself cannot be fitted on such data."""
     try:
         clone(model).set_params(**ParameterGrid(grid)[0]).fit(X, y)
-    except (ValueError, TypeError, FloatingPointError):
+    except ValueError, TypeError, FloatingPointError:
         return True
     return False
 

@@ -1,7 +1,5 @@
 """Everything that differs between the supported versions of scikit-learn."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The search for an ARIMA model."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from functools import partial
 from numbers import Integral

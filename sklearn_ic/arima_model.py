@@ -1,7 +1,5 @@
 """One ARIMA model, fitted by exact maximum likelihood."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Prediction with a weighted mix of a search's candidates."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable, Iterable
 from functools import cached_property
@@ -213,7 +211,7 @@ class ICAverage(MetaEstimatorMixin, BaseEstimator):
         check_is_fitted(self)
         if not hasattr(self, "uncertainties_"):
             raise ValueError(getattr(self, "why_no_coef_", STORED_WITHOUT_UNCERTAINTY))
-        return list(map(opened, self.estimators_, self.uncertainties_))
+        return list(map(opened, self.estimators_, self.uncertainties_, strict=True))
 
     def summary(self) -> ICTable:
         """Return the members as a table, with their criteria and their weights in the mix.
@@ -349,7 +347,13 @@ class ICAverage(MetaEstimatorMixin, BaseEstimator):
     def _members(self) -> list[Member]:
         check_is_fitted(self)
         return list(
-            map(Member, self.estimators_, self.indices_.tolist(), self.weights_)
+            map(
+                Member,
+                self.estimators_,
+                self.indices_.tolist(),
+                self.weights_,
+                strict=True,
+            )
         )
 
     @_only_for("series")

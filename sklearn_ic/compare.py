@@ -1,7 +1,5 @@
 """Rank models that are already fitted."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A regressor that is specified by a formula, as in R."""
 
-from __future__ import annotations
-
 import warnings
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """The search for the order of an autoregression."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The criteria of one fitted model, as a record or through a scorer."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any

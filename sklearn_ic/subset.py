@@ -1,7 +1,5 @@
 """The search for the best subset of terms."""
 
-from __future__ import annotations
-
 from numbers import Integral
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The tables of candidates and of coefficients, and their written forms."""
 
-from __future__ import annotations
-
 import html
 import re
 import textwrap

@@ -1,7 +1,5 @@
 """Terms of a model: columns, factors, powers, interactions and groups of these."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from functools import reduce

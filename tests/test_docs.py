@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from pytest import approx
+from samples import VERSION
 
 import sklearn_ic
 
@@ -35,6 +36,8 @@ def words(text):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_page(page):
     """A page's Python blocks are one program, and its text blocks are the output."""
+    if VERSION < (1, 10) and "LogisticRegression()" in page.read_text():
+        pytest.skip("the page tunes a logistic regression's alpha")
     code, shown = (
         "\n".join(re.findall(rf"```{kind}\n(.*?)```", page.read_text(), re.S))
         for kind in ("python", "text")

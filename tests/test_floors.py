@@ -1,4 +1,4 @@
-"""Every package that the source imports is declared, and CI pins each declared floor."""
+"""Every package that the source imports is declared, with its lowest version."""
 
 import ast
 import re
@@ -8,15 +8,6 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 PROJECT = (ROOT / "pyproject.toml").read_text().partition("[project]")[2]
 FLOORS = dict(re.findall(r'"([\w-]+)>=([\d.]+)"', PROJECT))
-
-
-def test_ci_pins_every_declared_floor():
-    pins = re.findall(r"^(.+)==(.+)$", (ROOT / ".ci/floors.txt").read_text(), re.M)
-    assert dict(pins) == {
-        name: floor + ".0" * (2 - floor.count(".")) for name, floor in FLOORS.items()
-    }
-    (python,) = re.findall(r'requires-python = ">=(.+)"', PROJECT)
-    assert f"python={python} " in (ROOT / ".ci/run").read_text()
 
 
 def test_every_import_has_a_floor():

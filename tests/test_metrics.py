@@ -96,7 +96,7 @@ def test_every_metric_that_suits_is_that_of_brute_force_leave_one_out(kind):
     for name in get_scorer_names():
         try:
             expected[name] = [get_scorer(name)(one, rows, y) for one in stored]
-        except (ValueError, AttributeError):
+        except ValueError, AttributeError:
             continue
     assert len(expected) > 10
     search = ICSearchCV(

@@ -22,10 +22,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
-from sklearn_ic import ICSearchCV, ICSubsetSearch, information_criteria
+from sklearn_ic import ICSearchCV, ICSubsetSearch
 from sklearn_ic._fit.data import Data
 from sklearn_ic._fit.describe import describe
-from sklearn_ic._fit.provenance import holds_these_rows
+from sklearn_ic._fit.provenance import holds_these_rows, other_training_data
 
 pytestmark = [
     pytest.mark.skipif(VERSION < (1, 10), reason="the parameters do not exist"),
@@ -107,7 +107,7 @@ def test_subsets_of_a_lasso_glm(kind):
 def test_an_iterative_normal_glm_is_taken_as_fitted_to_its_rows(settings):
     X, y = regression()
     model = linear.TweedieRegressor(power=0, alpha=0.1, tol=0.05, **settings)
-    assert information_criteria(model.fit(X + 5, y), X + 5, y).df > 1
+    assert not other_training_data(model.fit(X, y), Data(X, y))
 
 
 def with_categories(as_text):

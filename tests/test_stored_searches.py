@@ -145,20 +145,11 @@ def stored_file(number):
     return files[max(version for version in files if version <= VERSION)]
 
 
-class FromNumPy2(pickle.Unpickler):
-    """The files were stored under NumPy 2, whose private package has a new name."""
-
-    def find_class(self, module, name):
-        if np.__version__.startswith("1."):
-            module = module.replace("numpy._core", "numpy.core")
-        return super().find_class(module, name)
-
-
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 @pytest.mark.parametrize("number", range(1, FORMAT + 1))
 def test_stored_searches_still_open_and_clone(number):
     with gzip.open(stored_file(number)) as file:
-        pairs = FromNumPy2(file).load()
+        pairs = pickle.load(file)
     assert len(pairs) >= 6
     for (search, expected), fresh in zip(pairs, fitted_searches(50), strict=False):
         assert_allclose(behaviour(search), expected)

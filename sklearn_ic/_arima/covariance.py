@@ -10,8 +10,6 @@ of model m's matrix. LAPACK takes all the models at once, as one block-diagonal 
 Ansley (1979), Biometrika 66, 59-65.
 """
 
-from __future__ import annotations
-
 from functools import lru_cache
 
 import numpy as np

@@ -1,12 +1,10 @@
 """One way to difference a series, with the rows that it uses up and any missing ones."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.signal import lfilter
+lazy from scipy.signal import lfilter
 
 from .._linalg import Array
 from .covariance import add_noise, ar_filtered, arma_band, factorise, solve_lower

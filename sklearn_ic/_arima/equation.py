@@ -1,7 +1,5 @@
 """A fitted ARIMA model as plain data, which forecasts and filters any rows of its series."""
 
-from __future__ import annotations
-
 from typing import Any, TypedDict
 
 import numpy as np

@@ -1,7 +1,5 @@
 """ARIMA models at the maxima of their likelihoods."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The test of stationarity of Kwiatkowski, Phillips, Schmidt and Shin (KPSS)."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from .._linalg import Array

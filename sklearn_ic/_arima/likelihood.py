@@ -6,8 +6,6 @@ regression coefficients are those of generalised least squares, so that the opti
 only the ARMA parameters.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 

@@ -4,8 +4,6 @@ The derivatives are finite differences. All their points, of all the functions, 
 evaluated in one call, since a call costs more than a point of a short series does.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cache
 from itertools import combinations

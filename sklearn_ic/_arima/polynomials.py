@@ -1,13 +1,11 @@
 """From the parameters that the optimiser moves to the polynomials of an ARMA model."""
 
-from __future__ import annotations
-
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from .._linalg import Array
+from .._linalg.blocks import consecutive_slices
 
 #: An autoregressive parameter is the artanh of a partial autocorrelation. At this size
 #: the correlation is within 2e-6 of 1, and beyond it the autocovariances lose their digits.
@@ -29,8 +27,7 @@ class Layout(NamedTuple):
 
     @property
     def blocks(self) -> list[slice]:
-        ends = list(accumulate(self[:4]))
-        return list(map(slice, [0, *ends], ends))
+        return consecutive_slices(self[:4])
 
     def is_free(self, counts: Array) -> Array:
         """Which parameters each model has, given its row (p, q, P, Q) of `counts`."""

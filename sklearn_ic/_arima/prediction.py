@@ -1,11 +1,9 @@
 """Forecasts of a fitted ARIMA model, from what its past rows say of the future."""
 
-from __future__ import annotations
-
 from typing import NamedTuple, TypedDict
 
 import numpy as np
-from scipy.signal import lfilter
+lazy from scipy.signal import lfilter
 
 from .._linalg import Array
 from .covariance import ar_filtered, factorise, solve_lower

@@ -1,7 +1,5 @@
 """A series with its regressors, prepared once for all the models that are fitted to it."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import NamedTuple
 

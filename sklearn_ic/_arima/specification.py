@@ -1,7 +1,5 @@
 """What one ARIMA model is."""
 
-from __future__ import annotations
-
 from numbers import Integral
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """The race on the held-out deviance."""
 
-from __future__ import annotations
-
 from functools import cache
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The metrics that follow from a fit to all the rows, with no refit."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

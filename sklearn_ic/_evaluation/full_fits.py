@@ -1,7 +1,5 @@
 """Evaluate one unit on all the rows: along its path, or by a fit of its own."""
 
-from __future__ import annotations
-
 import warnings
 from dataclasses import replace
 from time import perf_counter

@@ -1,7 +1,5 @@
 """What each candidate's refits have returned so far, and the df that they imply."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache

@@ -1,7 +1,5 @@
 """The race on a metric."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import replace
 from functools import cache

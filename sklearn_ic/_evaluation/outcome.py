@@ -1,7 +1,5 @@
 """What an evaluation is asked for, and what it returns."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any

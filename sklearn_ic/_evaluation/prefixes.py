@@ -1,7 +1,5 @@
 """The earlier steps of a pipeline, fitted once for all candidates that share them."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 from math import inf, prod
 from typing import Any, NamedTuple

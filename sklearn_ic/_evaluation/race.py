@@ -7,8 +7,6 @@ others get the next round, within a budget. Candidates are only ever compared on
 both have predicted.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
@@ -101,7 +99,7 @@ class Race(ABC):
             return False
         gain = self.gap(index, leader, n_splits).expected_gain(1 - share)
         on_all_rows = self.standard_error(leader, n_splits) * np.sqrt(share)
-        return gain < NEGLIGIBLE_GAIN * on_all_rows
+        return bool(gain < NEGLIGIBLE_GAIN * on_all_rows)
 
     def _last_two_go_on(
         self, leader: int, rival: int, n_splits: int, left: int

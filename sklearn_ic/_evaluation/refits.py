@@ -4,8 +4,6 @@ With exchangeable rows, leading steps that ignore y keep their fit to all the ro
 they do in every closed form. Otherwise the whole pipeline is refitted.
 """
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Which fitted models are kept, so that the winner need not be fitted again."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from typing import Any
 

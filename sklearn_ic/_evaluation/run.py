@@ -1,7 +1,5 @@
 """Run the fits and refits of a list of candidates, here or on workers."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
@@ -82,7 +80,7 @@ class Evaluation:
         with closing(self._outcomes(units)) as outcomes:
             return merge(keeping_leaders(outcomes, self.request, progress))
 
-    def _outcomes(self, units: list[Unit]) -> Generator[Outcome, None, None]:
+    def _outcomes(self, units: list[Unit]) -> Generator[Outcome]:
         """What a path declines goes round again, so that it too is spread over workers."""
         while units:
             declined: list[Unit] = []

@@ -1,7 +1,5 @@
 """Read the columns of a frame, an array or a list, and put a table together again."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """One held-out loss for candidates that were fitted for different ones."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from ..families import AsymmetricLaplace, BestOf, Categorical, Family, Gaussian, Huber

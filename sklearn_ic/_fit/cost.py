@@ -4,8 +4,6 @@ The answer follows from the shape of the data alone, so it is the same in every 
 are counted in the floating-point operations of a dense matrix product.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 from scipy import sparse

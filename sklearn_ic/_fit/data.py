@@ -1,12 +1,10 @@
 """The training data as one estimator sees it, with what is derived from it once."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Real
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -28,8 +26,6 @@ from ..families import (
 from .losses import default_family
 from .registry import USER_RULES, Rule, entry_of
 from .weights import check_weights, could_be_repeats
-
-_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -111,7 +107,7 @@ class Data:
             "_targets": {},
         }
 
-    def once(self, key: Hashable, make: Callable[[], _T]) -> _T:
+    def once[T](self, key: Hashable, make: Callable[[], T]) -> T:
         """Compute something that all candidates on these rows can share."""
         memory = self._memory  # another thread may `forget` it meanwhile
         if key not in memory:

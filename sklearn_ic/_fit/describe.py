@@ -1,7 +1,5 @@
 """From a fitted estimator to a complete Description: its rule, then the defaults."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 from numbers import Real

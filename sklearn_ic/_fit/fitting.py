@@ -1,7 +1,5 @@
 """Fit an estimator repeatably, and without letting it change the user's data."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy, deepcopy

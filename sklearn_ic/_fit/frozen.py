@@ -1,7 +1,5 @@
 """Parts that were fitted beforehand, so that no refit can keep a row from them."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from sklearn.base import clone, is_classifier, is_regressor

@@ -1,7 +1,5 @@
 """A linear estimator read as a GLM."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The change of volume that a fitted transformer causes, found numerically."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

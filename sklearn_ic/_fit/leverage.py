@@ -1,7 +1,5 @@
 """The diagnostic of held-out predictions that are computed from leverages h."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from .._linalg import Array

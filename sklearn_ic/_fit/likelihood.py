@@ -1,7 +1,5 @@
 """The likelihood of one fit's predictions, on its training rows and on others."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

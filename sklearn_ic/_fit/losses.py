@@ -1,7 +1,5 @@
 """The family that an estimator's own loss implies."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

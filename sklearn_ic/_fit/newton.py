@@ -1,7 +1,5 @@
 """The optimum of a GLM or a multinomial regression under a ridge penalty."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Read and set an estimator's parameters quickly."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 from weakref import WeakKeyDictionary

@@ -4,8 +4,6 @@ Ye (1998), JASA 93, 120-131: the summed sensitivity of each fitted value to its 
 observation, estimated by refitting on perturbed targets.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The earlier steps of a pipeline, and what they change in the last step's description."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass, replace
@@ -186,7 +184,7 @@ class FittedStep:
         try:
             values = np.asarray(X, dtype=float)
             return log_jacobian(self.step, transform, values, self.is_training)
-        except (TypeError, ValueError):  # text, sparse or missing values have no volume
+        except TypeError, ValueError:  # text, sparse or missing values have no volume
             return None
 
 

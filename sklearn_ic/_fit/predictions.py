@@ -1,7 +1,5 @@
 """One shape of prediction for every kind of predictor: that of ``target.y``."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Signs that a fitted model has not seen the data that it is being scored on."""
 
-from __future__ import annotations
-
 import warnings
 from dataclasses import replace
 from typing import Any
@@ -145,7 +143,7 @@ def other_training_data(model: Any, data: Data) -> str:
 
 
 #: These solvers stop at their `tol`, before the residuals sum to zero.
-_ITERATIVE = ("sag", "saga", "lbfgs", "newton-cg", "newton-cd", "newton-cd-gram")
+_ITERATIVE = ("sag", "saga", "lbfgs", "newton-cg")
 
 
 def _centres_residuals(model: Any) -> bool:

@@ -1,16 +1,13 @@
 """All that is known of an estimator's class: its rule, its family and its penalty."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from .._linalg import Column
 from ..families import Family
 
 #: Takes a fitted estimator and its `Data`.
 Rule = Callable[[Any, Any], Any]
-_R = TypeVar("_R", bound=Rule)
 
 
 class Penalty(NamedTuple):
@@ -119,10 +116,10 @@ def declare(*names: str, **fields: Any) -> None:
         BUILT_IN[name] = BUILT_IN.get(name, _UNKNOWN)._replace(**fields)
 
 
-def rule_for(*names: str, **fields: Any) -> Callable[[_R], _R]:
+def rule_for[R: Rule](*names: str, **fields: Any) -> Callable[[R], R]:
     """Make a function the rule of these classes."""
 
-    def add(rule: _R) -> _R:
+    def add(rule: R) -> R:
         declare(*names, rule=rule, **fields)
         return rule
 
@@ -146,7 +143,7 @@ def rule_of(estimator: object, user_rules: Mapping[type, Rule]) -> Rule | None:
     return user_rules.get(type(estimator)) or entry_of(estimator).rule
 
 
-def register(*estimator_classes: type) -> Callable[[_R], _R]:
+def register[R: Rule](*estimator_classes: type) -> Callable[[R], R]:
     """Teach the package the degrees of freedom of further estimators.
 
     The decorated function is called as ``rule(fitted, data)``, where `data` is a
@@ -183,7 +180,7 @@ def register(*estimator_classes: type) -> Callable[[_R], _R]:
             "register takes estimator classes, as in @register(MyEstimator)."
         )
 
-    def add(rule: _R) -> _R:
+    def add(rule: R) -> R:
         USER_RULES.update(dict.fromkeys(estimator_classes, rule))
         return rule
 

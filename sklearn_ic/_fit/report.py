@@ -1,7 +1,5 @@
 """From a complete Description to its FitSummary."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import cached_property

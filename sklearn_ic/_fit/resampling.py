@@ -1,7 +1,5 @@
 """Which rows are held out, by refits and by closed forms."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

@@ -4,8 +4,6 @@
 returns raw scores from it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from inspect import signature
 from typing import Any

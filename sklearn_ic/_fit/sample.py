@@ -1,7 +1,5 @@
 """The observations that a likelihood is of, and how two sets of them differ."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any

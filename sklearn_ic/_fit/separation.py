@@ -1,7 +1,5 @@
 """Whether a linear model of labels or counts has no maximum of its likelihood."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from .._linalg import Array, Matrix

@@ -3,8 +3,6 @@
 They are statsmodels results, and registered objects that are not estimators.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """What can be wrong with a fit, and which faults keep it from winning."""
 
-from __future__ import annotations
-
 from enum import IntEnum
 from typing import NamedTuple
 

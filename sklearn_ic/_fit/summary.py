@@ -1,13 +1,12 @@
 """The one record of what is known of a fit."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 
 import numpy as np
 
 from .._linalg import Array, Column
+from .._linalg.blocks import consecutive_slices
 
 
 @dataclass(frozen=True)
@@ -118,11 +117,10 @@ def unscored(status: str, reason: str) -> FitSummary:
 
 def stack(parts: Sequence[FitSummary]) -> FitSummary:
     """Join summaries of one fit or many into one whose fields are new arrays."""
-    ends = np.cumsum([np.size(part.df) for part in parts]).tolist()
-    spans = list(map(slice, [0, *ends], ends))
+    spans = consecutive_slices([np.size(part.df) for part in parts])
 
     def join(values: list[Column], dtype: type) -> Array:
-        column: Array = np.empty(ends[-1], dtype)
+        column: Array = np.empty(spans[-1].stop, dtype)
         for span, value in zip(spans, values, strict=True):
             column[span] = value
         return column

@@ -1,7 +1,5 @@
 """Models of a transformed target, scored on the target's own scale."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 from typing import Any

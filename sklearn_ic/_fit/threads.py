@@ -1,7 +1,5 @@
 """When BLAS runs on one thread."""
 
-from __future__ import annotations
-
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from math import prod

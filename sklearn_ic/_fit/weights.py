@@ -1,7 +1,5 @@
 """Check sample weights, and decide whether they count repeated rows."""
 
-from __future__ import annotations
-
 from numbers import Real
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The estimators inside a wrapper, whose loss, offset and target transform it has."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

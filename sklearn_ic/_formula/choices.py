@@ -1,7 +1,5 @@
 """From the parameters of a `FormulaRegressor` to its likelihood, checked against y."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

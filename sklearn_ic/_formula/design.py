@@ -1,7 +1,5 @@
 """From a table to the numeric columns, offset, trials and groups of a formula model."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Sequence
 from math import prod
@@ -9,6 +7,10 @@ from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 from sklearn.utils import assert_all_finite
+lazy import pandas as pd
+lazy from formulaic.errors import FormulaicError
+lazy from formulaic.materializers import PandasMaterializer
+lazy from formulaic.transforms import C
 
 from .._fit.columns import (
     Column,
@@ -137,7 +139,6 @@ def trials_of(model: Any, X: Any) -> Array | None:
 
 def _as_factor(values: Any, *arguments: Any, **options: Any) -> Any:
     """formulaic's C, with whole numbers as integers again, so that a level is 2, not 2.0."""
-    from formulaic.transforms import C
 
     is_float = getattr(values, "dtype", None) == np.float64
     if is_float and np.all((values % 1 == 0) & (np.abs(values) < 2**53)):
@@ -150,9 +151,6 @@ _FUNCTIONS = {"C": _as_factor, "factor": _as_factor, "sqrt": np.sqrt, "log1p": n
 
 def _evaluated(spec: Any, columns: dict[str, Column], n_rows: int) -> tuple[Array, Any]:
     """The columns of a formula or a ModelSpec, and the ModelSpec that builds them again."""
-    import pandas as pd
-    from formulaic.errors import FormulaicError
-    from formulaic.materializers import PandasMaterializer
 
     def values(column: Column) -> Any:
         if not column.is_factor:

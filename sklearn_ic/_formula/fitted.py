@@ -1,7 +1,5 @@
 """A fitted `FormulaRegressor` on its training rows, in the terms of its likelihood."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -1,13 +1,13 @@
 """Normal, Poisson, binomial, gamma and negative binomial regression."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+lazy from statsmodels.genmod import families
+lazy from statsmodels.genmod.generalized_linear_model import GLM as Model
 
 from .._fit.description import Description
 from .._fit.glm import GLM
@@ -112,8 +112,6 @@ class GeneralisedLinear(Likelihood):
         )
 
     def _by_statsmodels(self, A: Array, glm: GLM, near: Array | None) -> Optimum:
-        from statsmodels.genmod import families
-        from statsmodels.genmod.generalized_linear_model import GLM as Model
 
         link = getattr(families.links, _STATSMODELS_LINKS[self.link])()
         start = None if near is None else self.coefficients(A, near)

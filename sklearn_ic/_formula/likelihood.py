@@ -1,7 +1,5 @@
 """What every model of a response provides, given orthonormal columns A of shape (n, r)."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 

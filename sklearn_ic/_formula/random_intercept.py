@@ -6,8 +6,6 @@ from the group's mean, plus ``m / (1 + g m)`` times the squared mean. So the lik
 profiled over the coefficients and s, is a function of g that costs little to maximise.
 """
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import NamedTuple
 

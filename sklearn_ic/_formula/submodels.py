@@ -1,7 +1,5 @@
 """The terms of a formula, as a subset search chooses among them."""
 
-from __future__ import annotations
-
 from itertools import combinations, compress
 
 import numpy as np

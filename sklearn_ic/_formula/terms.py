@@ -1,16 +1,18 @@
 """Read a formula with formulaic, and write its terms as text again."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeAlias, TypeGuard
+from typing import Any, TypeGuard
+
+lazy from formulaic import Formula as Parsed
+lazy from formulaic import SimpleFormula
+lazy from formulaic.errors import FormulaicError
 
 #: formulaic's classes of these names. A formula is a sequence of terms.
-Factor: TypeAlias = Any
-Term: TypeAlias = Any
-Formula: TypeAlias = Any
+type Factor = Any
+type Term = Any
+type Formula = Any
 
 _STRING_OR_BACKTICKS = r"""'(\\.|[^'])*'|"(\\.|[^"])*"|`(?P<name>[^`]*)`"""
 #: For a formula that is refused, by a pattern in it.
@@ -36,12 +38,10 @@ def require_stats_extra() -> None:
 def parse(text: str) -> Formula:
     """The terms of a right-hand side, from the lowest order up. Nothing is evaluated."""
     require_stats_extra()
-    from formulaic import Formula, SimpleFormula
-    from formulaic.errors import FormulaicError
 
     try:
         # formulaic would take a column of this name for the intercept.
-        formula, cause = Formula(text.replace("`1`", "Q('1')")), ""
+        formula, cause = Parsed(text.replace("`1`", "Q('1')")), ""
     except (FormulaicError, SyntaxError) as error:
         formula, cause = None, f" {str(error).splitlines()[0]}"
     nodes = [] if not isinstance(formula, SimpleFormula) else _nodes(formula)

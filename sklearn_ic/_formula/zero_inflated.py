@@ -1,13 +1,13 @@
 """Counts with a constant probability of an extra zero, on statsmodels' likelihoods."""
 
-from __future__ import annotations
-
 import warnings
 from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, logit
+lazy from statsmodels.discrete import count_model
+lazy from statsmodels.tools.numdiff import approx_fprime
 
 from .._fit.description import Description
 from .._likelihood.links import LINKS
@@ -57,7 +57,6 @@ class ZeroInflatedRegression(Likelihood):
 
     def _objective(self, A: Array, has_theta: bool) -> Any:
         """From the parameters to minus the mean log-likelihood, and its gradient."""
-        from statsmodels.discrete import count_model
 
         model = (
             count_model.ZeroInflatedNegativeBinomialP
@@ -122,7 +121,6 @@ class ZeroInflatedRegression(Likelihood):
 
     def covariance(self, A: Array, optimum: Optimum) -> Array:
         """From the observed information. The last row is that of ``ln(1 - zero share)``."""
-        from statsmodels.tools.numdiff import approx_fprime
 
         r, has_theta = A.shape[1], bool(np.isfinite(optimum.theta))
         if not optimum.zero_share:

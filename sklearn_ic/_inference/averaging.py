@@ -1,7 +1,5 @@
 """Average the coefficients of linear models by name. One model is an average of one."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """A scikit-learn estimator with ``coef_`` as a linear model."""
 
-from __future__ import annotations
-
 import warnings
 from functools import cached_property
 from typing import Any

@@ -1,7 +1,5 @@
 """A fitted `FormulaRegressor` as a linear model."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from typing import Any

@@ -4,8 +4,6 @@ Each model gives each row a distribution. The limits are the quantiles of their 
 which for the mean is the model-averaged tail area interval of Turek and Fletcher (2012).
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -188,7 +186,7 @@ def limits(
     distribution = _of_new_value if kind == "prediction" else _of_mean
     predictors = [model.predictor(X) for model in models]
     with np.errstate(all="ignore"):  # far in a tail, a link or a transform can overflow
-        parts: list[Any] = list(map(distribution, models, predictors))
+        parts: list[Any] = list(map(distribution, models, predictors, strict=True))
         if len(set(map(type, parts))) > 1:
             raise ValueError(
                 "Some members predict counts and others real values, so they have no common "

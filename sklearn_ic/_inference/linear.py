@@ -1,7 +1,5 @@
 """A fitted model that is linear in its columns, behind any pipeline or target transform."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, NamedTuple

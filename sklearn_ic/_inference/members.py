@@ -1,7 +1,5 @@
 """Open fitted models as linear ones, when a search is fitted and when it is asked."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

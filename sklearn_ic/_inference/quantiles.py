@@ -1,7 +1,5 @@
 """Quantiles of Student's t, and of weighted mixtures of distributions."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from numbers import Real
 
@@ -23,7 +21,7 @@ def check_level(level: float) -> None:
     )
 
 
-def t_quantile(df: Column, q: float) -> Column:
+def t_quantile(df: Column, q: Column) -> Column:
     return stdtrit(np.minimum(df, NORMAL_DF), q)
 
 

@@ -1,7 +1,5 @@
 """The table of coefficients of a search or an average, and the sentences under it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What intervals need to know of a fit, beyond the fitted model. It is stored."""
 
-from __future__ import annotations
-
 from typing import TypedDict
 
 import numpy as np

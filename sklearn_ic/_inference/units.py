@@ -1,7 +1,5 @@
 """Put the columns of one name on one scale, in all the models that have them."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress

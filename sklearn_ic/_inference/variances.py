@@ -4,8 +4,6 @@ They are ``phi (I + P)^-1 I (I + P)^-1`` for the information I and the penalty P
 the weighted means of the columns, the intercept is independent of the coefficients.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple

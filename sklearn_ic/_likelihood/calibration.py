@@ -1,7 +1,5 @@
 """Class probabilities from scores, and their recalibration. Arrays are (n, classes)."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Normal densities of X, and the test of whether one has collapsed."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from .._linalg import Array

@@ -1,7 +1,5 @@
 """The links of GLMs, ``eta = g(mu)``, under R's names."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Counts that vary more about given means than Poisson or binomial ones do."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Weights, at least zero and summing to one, for a mix of predictions."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.optimize import nnls
 

@@ -1,7 +1,5 @@
 """The observed values and the reading of their weights."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,6 +7,7 @@ import numpy as np
 from scipy.special import betaln
 
 from .._linalg import Array, Column
+from .._linalg.blocks import consecutive_slices
 
 #: A residual variance below this share of the target's own is round-off.
 VARIANCE_FLOOR = 1e-12
@@ -86,8 +85,7 @@ class Target:
     @cached_property
     def blocks(self) -> list[slice]:
         """The indicator columns of each output."""
-        ends = np.cumsum([len(labels) for labels in self.classes]).tolist()
-        return list(map(slice, [0, *ends], ends))
+        return consecutive_slices([len(labels) for labels in self.classes])
 
     @cached_property
     def mean(self) -> Column:

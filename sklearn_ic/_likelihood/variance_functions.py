@@ -3,8 +3,6 @@
 The normal, Poisson and gamma families are their own variance functions.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple, Protocol
 
 import numpy as np

@@ -1,11 +1,11 @@
 """Designs, hat matrices and decompositions. This layer knows arrays only."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
 #: A dense array or a SciPy sparse matrix.
-Matrix: TypeAlias = Any
+type Matrix = Any
 #: One value for one fit, or an array with one value for each of many fits.
-Column: TypeAlias = Any
+type Column = Any

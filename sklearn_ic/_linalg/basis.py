@@ -1,7 +1,5 @@
 """Orthonormal columns that span any subset of a design, from one factorisation."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import NamedTuple
 

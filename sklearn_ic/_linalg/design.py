@@ -1,7 +1,5 @@
 """A weighted, centred design matrix that is worked through in blocks."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import cached_property, reduce
 

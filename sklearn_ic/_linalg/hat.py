@@ -1,7 +1,5 @@
 """The trace and diagonal of ``A (A'VA + P)^-1 A'V``, for every linear model."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Ridge solutions and traces of large sparse designs, from matrix products alone."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Least squares on many subsets of columns, from one factorisation."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import compress
 from typing import NamedTuple

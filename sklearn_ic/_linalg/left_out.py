@@ -1,7 +1,5 @@
 """A ridge fit without a block of rows, from the decomposition of all the rows."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod

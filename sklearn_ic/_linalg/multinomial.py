@@ -1,13 +1,12 @@
 """The information and hat matrices of a penalised multinomial logistic regression."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
 
 from . import Array, Matrix
+from .blocks import consecutive_slices
 from .design import Design, row_slices
 from .hat import generalised_inverse, with_constant
 
@@ -22,8 +21,7 @@ def operations(n_rows: int, n_coefficients: int, n_classes: int) -> float:
 
 
 def _spans(active: Array) -> list[slice]:
-    ends = np.cumsum(active.sum(axis=1)).tolist()
-    return list(map(slice, [0, *ends], ends))
+    return consecutive_slices(active.sum(axis=1))
 
 
 def information(A: Array, p: Array, weights: Array, active: Array) -> Array:

@@ -1,7 +1,5 @@
 """Functions of each row of an (n, K) array, several times as fast as NumPy's for small K."""
 
-from __future__ import annotations
-
 from functools import reduce
 
 import numpy as np

@@ -1,7 +1,5 @@
 """One decomposition that gives a ridge fit for every penalty."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """A metric on one split, and its estimate from several."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -5,8 +5,6 @@ their squares estimates the metric's variance. In the formulas y has shape (m, o
 or holds class indicators, (m, K), and the weights w have shape (m,).
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Apply a scorer to held-out rows."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -72,7 +70,7 @@ class Metric:
         )
         if error and self.raise_errors and not is_undefined:
             raise error
-        return Score(value, is_undefined=is_undefined, error=error)
+        return Score(value, is_undefined=bool(is_undefined), error=error)
 
     def of_closed_form(self, responses: Responses) -> Estimate | None:
         """The estimate from predictions of ``resampling.closed_rows``; None if it fails.

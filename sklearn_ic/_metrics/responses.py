@@ -1,7 +1,5 @@
 """A model's answers for some rows, in the form of an estimator that a scorer can call."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cache
 from typing import Any

@@ -1,7 +1,5 @@
 """What scikit-learn's scorers are, and how any scorer is called."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Mapping
 from inspect import signature

@@ -1,7 +1,5 @@
 """Recognise a callable scorer that can see nothing but the fit to the training rows."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable
 from typing import Any

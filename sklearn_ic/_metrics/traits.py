@@ -1,7 +1,5 @@
 """Recognise a scorer by the values that it gives to random predictions."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

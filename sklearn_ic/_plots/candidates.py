@@ -1,13 +1,12 @@
 """The criteria, weights and terms of a search's candidates."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
 import numpy as np
+lazy from matplotlib.colors import PowerNorm
 
 from .._fit.status import SET_ASIDE
 from .._linalg import Array
@@ -137,7 +136,6 @@ class CandidatePlots:
         return lines
 
     def heatmap(self, across: str, up: str) -> Any:
-        from matplotlib.colors import PowerNorm
 
         ax, (columns, x, _), (rows, y, _) = self.ax, self._axis(across), self._axis(up)
         delta = self._least(self.results["delta"], (y, x), (len(rows), len(columns)))

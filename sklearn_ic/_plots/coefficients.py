@@ -1,7 +1,5 @@
 """Estimates with their confidence intervals."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

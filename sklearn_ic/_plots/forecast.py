@@ -1,7 +1,5 @@
 """A series, its forecast, and the band between the forecast's limits."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

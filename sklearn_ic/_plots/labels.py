@@ -1,7 +1,5 @@
 """Users' text on a plot."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ..table import format_value

@@ -1,7 +1,5 @@
 """The fitted attributes that an average has if its members are linear."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The course of every search. A subclass only proposes and evaluates candidates."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable
 from dataclasses import replace

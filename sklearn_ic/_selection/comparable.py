@@ -1,7 +1,5 @@
 """Refuse, by name, fitted models whose likelihoods are not of the same observations."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Sequence
 from itertools import combinations
 from math import isclose

@@ -1,7 +1,5 @@
 """Read the `cv` and `groups` arguments."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """What ``scoring="auto"`` means for some candidates."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from .._fit.status import Tier

@@ -1,7 +1,5 @@
 """Make a search stand in for the model that it chose."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from copy import deepcopy
 from typing import Any

@@ -1,7 +1,5 @@
 """Read one entry of the `scoring` argument."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any

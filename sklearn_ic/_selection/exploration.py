@@ -1,7 +1,5 @@
 """What a search provides: its candidates, their outcome, and their fitted models."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """Score models that the user has fitted, by the routine that scores a search."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """Decide which refits a scoring needs, and complete the outcome with them."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

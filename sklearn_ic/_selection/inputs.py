@@ -1,7 +1,5 @@
 """Refuse data that no candidate could be scored on, naming the cause."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What a table calls each candidate."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

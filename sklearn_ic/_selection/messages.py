@@ -1,7 +1,5 @@
 """What a search tells its user: progress while it runs, warnings once at the end."""
 
-from __future__ import annotations
-
 import re
 import warnings
 from collections import Counter

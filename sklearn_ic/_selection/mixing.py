@@ -1,7 +1,5 @@
 """How much each candidate counts in an average."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from .._fit.status import DOUBTFUL, Tier

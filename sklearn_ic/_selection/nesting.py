@@ -1,7 +1,5 @@
 """Find the fits that a smaller model, which they contain, shows to be poor optima."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """The sentences under a table of candidates."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from numbers import Real

@@ -1,7 +1,5 @@
 """Order candidates by a criterion, and weigh them."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """From results to a ranked table."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Turn an outcome into ``cv_results_``."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Share the parameters of ``fit`` between the estimator, the scorers and the splitter."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Mapping
 from inspect import signature

@@ -1,7 +1,5 @@
 """The ``split<k>_``, ``mean_`` and ``std_`` columns of ``cv_results_``."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 
 import numpy as np

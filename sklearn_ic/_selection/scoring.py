@@ -1,7 +1,5 @@
 """Read the `scoring` and `refit` arguments, and rank an outcome by each entry."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial

@@ -1,7 +1,5 @@
 """Score fitted models of which some state their own likelihood, and have no refits."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
@@ -54,7 +52,7 @@ class StatedModels:
         self.models, self.data = list(map(unwrapped, models)), data
         self.names, self.given_names = names_of(self.models, names), names
         self.scoring = scoring.with_default(AICc(), True)
-        is_stated = list(map(states_own_fit, self.models, data))
+        is_stated = list(map(states_own_fit, self.models, data, strict=True))
         self.estimators = [i for i, states in enumerate(is_stated) if not states]
         if data[0].X is None and self.estimators:
             raise ValueError(
@@ -64,7 +62,7 @@ class StatedModels:
         self._check_scoring(self.names[is_stated.index(True)], asks_for_splits)
         no_splits = Resampling(CVScheme(), None, data[0])
         self.request = self.scoring.request(no_splits, {}, False, True)
-        self.only_results = all(map(holds_its_data, self.models, data))
+        self.only_results = all(map(holds_its_data, self.models, data, strict=True))
         if self.only_results and (
             data[0].stated_weights is not None or data[0].settings.weight_type != "auto"
         ):

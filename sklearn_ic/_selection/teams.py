@@ -5,12 +5,9 @@ never compared. A team has one kind of closed form, and one held-out loss. Its o
 members keep their distance from its best.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -27,16 +24,15 @@ from .ranking import by_criterion, by_metric
 Teams = dict[int, Array]
 #: The families that a race may replace with one for all its entrants.
 _OWN_TEAM = (Categorical, AsymmetricLaplace, Huber)
-_R = TypeVar("_R", bound=Race)
 
 
-def _raced(
+def _raced[R: Race](
     history: RefitHistory,
     refitted: list[int],
     groups: list[list[int]],
     best_of: Callable[[Array], int],
-    race_of: Callable[[list[int]], _R],
-) -> tuple[_R, Teams]:
+    race_of: Callable[[list[int]], R],
+) -> tuple[R, Teams]:
     """If the refit of a team's best fails, its next best takes that place."""
     while True:
         left = (

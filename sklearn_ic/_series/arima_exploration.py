@@ -1,7 +1,5 @@
 """One run of an ARIMA search: its models, their table, and what it says of the winner."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from time import perf_counter
 from typing import Any

@@ -1,7 +1,5 @@
 """Read the series, the period and the transform of an ARIMA model or search."""
 
-from __future__ import annotations
-
 from numbers import Integral
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Score ARIMA fits on the rows that all of them have."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

@@ -4,8 +4,6 @@ The steps between orders follow Hyndman and Khandakar (2008), Journal of Statist
 Software 27(3). Unlike there, the criterion also compares ways to difference and transform.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from itertools import compress, product
 from typing import NamedTuple

@@ -1,10 +1,9 @@
 """How the rows of a series are labelled, and the labels of its future."""
 
-from __future__ import annotations
-
 from typing import Any, TypedDict
 
 import numpy as np
+lazy import pandas as pd
 
 from .._linalg import Array
 from .times import FIRST_YEAR, check_aligned
@@ -56,7 +55,6 @@ def steps_between(first: Calendar, second: Calendar) -> int:
 
 def dates_from(calendar: Calendar, count: int, until: Any = None) -> Any:
     """`count` dates from the calendar's last one, or fewer if they pass `until`."""
-    import pandas as pd
 
     first, step = calendar["last"], calendar["step"]
     if "day" in calendar:
@@ -78,7 +76,6 @@ def dates_from(calendar: Calendar, count: int, until: Any = None) -> Any:
 
 def future_index(calendar: Calendar, steps: int) -> Any:
     """The labels of the next steps."""
-    import pandas as pd
 
     last, step, count = calendar["last"], calendar["step"], steps + 1
     if isinstance(last, int):
@@ -97,7 +94,6 @@ def usual_period(calendar: Calendar | None) -> int:
     """The period that a season most often has at the step of these dates, or 1."""
     if calendar is None:
         return 1
-    import pandas as pd
 
     index = future_index(calendar, 11)
     if isinstance(index, pd.PeriodIndex):  # which may lie outside the range of dates
@@ -123,7 +119,6 @@ def with_index(values: Array, calendar: Calendar | None, is_flat: bool) -> Any:
     """Give future values, shaped (steps, series), the form of the series."""
     if calendar is None:
         return values[:, 0] if is_flat else values
-    import pandas as pd
 
     index = future_index(calendar, len(values))
     if is_flat:

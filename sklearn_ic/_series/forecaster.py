@@ -1,13 +1,12 @@
 """Forecasts, their intervals and residuals, of one model or of a weighted mix."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils import check_scalar
+lazy import pandas as pd
 
 from .._fit.columns import column_names
 from .._inference.quantiles import check_level, t_mixture_limits
@@ -157,7 +156,6 @@ class Forecaster:
         residuals = residuals.reshape(np.shape(y))
         if not hasattr(y, "iloc"):
             return residuals
-        import pandas as pd
 
         if y.ndim == 1:
             return pd.Series(residuals, y.index, name=y.name)

@@ -1,7 +1,5 @@
 """Score the orders of an autoregression on common rows, and refit those that are used."""
 
-from __future__ import annotations
-
 from copy import copy
 from dataclasses import replace
 from functools import partial

@@ -1,7 +1,5 @@
 """Which orders or sets of lags a search tries, and with which season."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from numbers import Integral
 from typing import Any, NamedTuple

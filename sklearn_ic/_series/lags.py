@@ -1,7 +1,5 @@
 """The columns of an autoregression."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

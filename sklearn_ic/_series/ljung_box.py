@@ -1,7 +1,5 @@
 """The test for autocorrelation in a model's residuals."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

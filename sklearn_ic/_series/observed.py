@@ -1,7 +1,5 @@
 """Read a time series and its exogenous columns, as a user holds them."""
 
-from __future__ import annotations
-
 from datetime import date
 from typing import Any, NamedTuple
 
@@ -90,7 +88,7 @@ def _holds_dates_or_text(values: Array) -> bool:
         np.array(
             [value for value in values.flat if isinstance(value, str | date)], float
         )
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return True
     return False
 

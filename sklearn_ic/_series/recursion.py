@@ -1,7 +1,5 @@
 """Forecast by feeding a model its own predictions, without letting them explode."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Sequence
 from typing import Any, TypedDict

@@ -1,7 +1,5 @@
 """Find the period of a season from the values, and code it as indicator columns."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

@@ -1,11 +1,11 @@
 """Find the step of a series' index, or check that it has the fitted one."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+lazy import pandas as pd
+lazy from pandas import offsets
 
 from .calendar import Calendar, dates_from, future_index, has_times
 from .times import check_aligned, holds_times, mismatches, read_index
@@ -93,8 +93,6 @@ def _date_spacing(index: Any) -> Calendar:
 
 def _date_rules(index: Any) -> Iterator[Calendar]:
     """Calendars that start at the first date, the likeliest first."""
-    import pandas as pd
-    from pandas import offsets
 
     shortest = (index[1:] - index[:-1]).min()
     step = pd.tseries.frequencies.to_offset(shortest)

@@ -1,9 +1,9 @@
 """Read a pandas index as times, and check that rows are in their order."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
+
+lazy import pandas as pd
 
 from .._linalg import Array
 
@@ -58,7 +58,6 @@ def holds_times(index: Any) -> bool:
 
 
 def _parsed(index: Any, name: str) -> Any:
-    import pandas as pd
 
     if index.nlevels > 1:  # one series out of a panel has a constant level
         levels = map(index.get_level_values, range(index.nlevels))

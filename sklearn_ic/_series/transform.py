@@ -1,7 +1,5 @@
 """Move a regressor's transform of the target onto the whole series, lags included."""
 
-from __future__ import annotations
-
 import warnings
 from typing import Any
 

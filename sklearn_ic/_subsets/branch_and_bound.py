@@ -7,8 +7,6 @@ costliest column alone, and at least ``sum b_j^2 / s_j`` for any ``diag(s) >= V`
 second bound adds up over columns, which is what prunes weak signals.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Decide which columns an estimator gets as they are, and which are coded for it."""
 
-from __future__ import annotations
-
 import warnings
 from typing import Any
 

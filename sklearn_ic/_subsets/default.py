@@ -1,7 +1,5 @@
 """What ``scoring="auto"`` means for a subset search."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

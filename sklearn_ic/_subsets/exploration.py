@@ -1,7 +1,5 @@
 """One run of a subset search."""
 
-from __future__ import annotations
-
 from itertools import compress
 from typing import Any
 
@@ -54,11 +52,11 @@ class SubsetExploration(EstimatorExploration):
         return self.offer.model(self.masks[index], self.scored_fit(index)[0])
 
     def member(self, index: int) -> Any:
-        self.ledger.fit(self.rows[index], is_member=True)
+        self.ledger.fit(int(self.rows[index]), is_member=True)
         return self.model(index)
 
     def scored_fit(self, index: int) -> tuple[Any, Data]:
-        return self.ledger.fit(self.rows[index])
+        return self.ledger.fit(int(self.rows[index]))
 
     def history_of(self, indices: Array) -> tuple[RefitHistory, Array]:
         return self.ledger.history_of(self.rows[indices])

@@ -1,7 +1,5 @@
 """Score the submodels of a formula: on one design, or formula by formula."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import cached_property
 from time import perf_counter

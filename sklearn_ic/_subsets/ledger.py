@@ -1,7 +1,5 @@
 """The subsets that a search has scored, each of them once."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The terms that a subset search chooses among: a table's columns, or a formula's terms."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from functools import cached_property
 from itertools import compress

@@ -1,7 +1,5 @@
 """The estimator for a subset: its references to columns, cut down to those that it gets."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Score subsets of terms by fitting the estimator to each."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Score a linear model's subsets by one factorisation or by warm starts, where possible."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from time import perf_counter

@@ -1,7 +1,5 @@
 """Which subsets of terms are allowed."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from math import comb
 

@@ -1,7 +1,5 @@
 """Ways of proposing subsets."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 import numpy as np

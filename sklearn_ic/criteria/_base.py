@@ -1,7 +1,5 @@
 """What every criterion has."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 

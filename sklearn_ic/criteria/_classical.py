@@ -1,7 +1,5 @@
 """The training deviance plus a function of k and n."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

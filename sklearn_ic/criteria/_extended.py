@@ -1,7 +1,5 @@
 """Criteria that also price a search among subsets of columns."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

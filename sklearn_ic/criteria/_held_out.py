@@ -1,7 +1,5 @@
 """Criteria that read leverages or held-out predictions."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Criteria that divide the misfit by a dispersion which all candidates share."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 

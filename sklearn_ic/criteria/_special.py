@@ -1,7 +1,5 @@
 """Criteria that need a statistic which only some kinds of model have."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

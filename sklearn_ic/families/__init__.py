@@ -5,8 +5,6 @@ In the formulas y is the target and mu the prediction, both of shape (n,) or
 dispersion ``phi / w``.
 """
 
-from __future__ import annotations
-
 from numbers import Real
 from typing import Any
 

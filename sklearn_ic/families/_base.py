@@ -1,7 +1,5 @@
 """What every family has, and a family that is given as a function."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Families with a density and a dispersion. The Poisson is Tweedie's at power 1."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """Families of whole numbers, other than the Poisson."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The family of a classifier's labels."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

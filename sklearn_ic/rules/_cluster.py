@@ -1,7 +1,5 @@
 """k-means, read as a mixture of round Gaussians with one variance."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

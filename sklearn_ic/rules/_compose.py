@@ -1,7 +1,5 @@
 """Column transformers, and models of a transformed target."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Covariance estimators, read as one normal density."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Partial least squares, whose components have seen y and cost more than one each."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Linear latent-variable models of X."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

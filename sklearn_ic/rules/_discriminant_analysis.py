@@ -1,7 +1,5 @@
 """Discriminant analysis, scored by the likelihood of y given X."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from .._fit.data import Data

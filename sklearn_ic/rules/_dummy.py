@@ -1,7 +1,5 @@
 """Baselines that ignore X."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Bagged ensembles, whose out-of-bag predictions need no refit."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 from copy import copy
 from itertools import repeat

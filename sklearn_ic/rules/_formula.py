@@ -1,7 +1,5 @@
 """This package's `FormulaRegressor`, whose parameters are counted."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from .._fit.data import Data

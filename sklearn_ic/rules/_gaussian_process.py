@@ -1,7 +1,5 @@
 """Gaussian processes: linear smoothers, given their kernel."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

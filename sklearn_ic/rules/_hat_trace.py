@@ -1,7 +1,5 @@
 """What the rules of linear models share: the trace of the hat matrix over the active columns."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """Isotonic regression: Meyer and Woodroofe (2000), Annals of Statistics 28."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Kernel densities, whose leave-one-out is exact."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Kernel ridge regression: a linear smoother."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """LightGBM: its objectives under all their names, and its offset, ``init_score``."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

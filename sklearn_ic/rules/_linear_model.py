@@ -1,7 +1,5 @@
 """Linear regressors: least squares, its penalised and robust forms, and GLMs."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 from typing import Any

@@ -1,7 +1,5 @@
 """Logistic regression: binary, one against the rest, and multinomial."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache

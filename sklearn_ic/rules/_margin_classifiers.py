@@ -1,7 +1,5 @@
 """Linear classifiers without probabilities, whose scores get a fitted link."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

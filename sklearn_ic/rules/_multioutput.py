@@ -1,7 +1,5 @@
 """Wrappers that fit one model for each output or class."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -83,7 +81,7 @@ class _ByColumn(NamedTuple):
         )
 
     def _applied(self, y: Array, methods: list[list[Any]]) -> Array:
-        return np.column_stack(list(map(apply, methods, y.T)))
+        return np.column_stack(list(map(apply, methods, y.T, strict=True)))
 
 
 def _target_transformers(model: Any) -> list[Any]:

@@ -1,7 +1,5 @@
 """Naive Bayes, scored by the likelihood of y given X."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The nearest centroid's probabilities, in one pass through X."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Nearest neighbours, whose leave-one-out is exact."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -5,8 +5,6 @@ curvature ``c_i`` and the influence ``a_i = x_i' (X'CX + ridge I)^-1 x_i``. With
 row its score would be about ``eta_i - a_i g_i / (1 - a_i c_i)``.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cache, cached_property
 from typing import Any

@@ -1,7 +1,5 @@
 """Pipelines: the last step's rule, and what the earlier steps change in it."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from .._fit.data import Data

@@ -1,7 +1,5 @@
 """Neighbours within a radius, whose leave-one-out is exact."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 

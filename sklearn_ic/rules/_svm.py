@@ -4,8 +4,6 @@ Hastie and others (2004), JMLR 5, 1391-1415; Gunter and Zhu (2007), Neural
 Computation 19, 1633-1655.
 """
 
-from __future__ import annotations
-
 from copy import copy
 from math import comb
 from typing import Any
@@ -21,6 +19,7 @@ from .._fit.pipelines import same_values
 from .._fit.predictions import has_probabilities
 from .._fit.registry import class_name, rule_for
 from .._linalg import Array
+from .._linalg.blocks import consecutive_slices
 
 
 def _dual_shares(model: Any, data: Data) -> tuple[Array, Array]:
@@ -96,12 +95,12 @@ def _pair_scores(model: Any, X: Any) -> Array:
     if not _is_kernel_matrix(model, X):
         by_pair = copy(model).set_params(decision_function_shape="ovo")
         return np.ascontiguousarray(by_pair.decision_function(X).T)
-    ends, kernel = np.cumsum(model.n_support_).tolist(), X.T[model.support_]
+    blocks, kernel = consecutive_slices(model.n_support_), X.T[model.support_]
     # The part of each class's own support vectors, against each of its rivals.
-    parts = np.empty((len(ends), len(ends) - 1, len(X)))
-    for part, own in zip(parts, map(slice, [0, *ends], ends), strict=True):
+    parts = np.empty((len(blocks), len(blocks) - 1, len(X)))
+    for part, own in zip(parts, blocks, strict=True):
         np.matmul(model.dual_coef_[:, own], kernel[own], out=part)
-    first, second = np.triu_indices(len(ends), 1)
+    first, second = np.triu_indices(len(blocks), 1)
     return parts[first, second - 1] + parts[second, first] + model.intercept_[:, None]
 
 

@@ -1,7 +1,5 @@
 """Decision trees, whose search for splits costs more than their leaves."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from .._fit.data import Data

@@ -1,7 +1,5 @@
 """Meta-estimators with no formula for df, which have the loss of the models inside."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from .._fit.registry import declare

@@ -1,7 +1,5 @@
 """XGBoost: its objectives, and its offset, ``base_margin``."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Boosting: one long run contains every shorter one."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ..._fit.predictions import shaped

@@ -4,8 +4,6 @@ Each alpha starts from zero, as a plain fit does, which costs little on so few r
 and wide data have no such summary, and are warm started.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import cached_property, partial
 from typing import Any

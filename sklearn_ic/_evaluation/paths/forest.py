@@ -1,7 +1,5 @@
 """Forests: the first m trees of a large one are the forest of m trees."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import accumulate
 from typing import Any

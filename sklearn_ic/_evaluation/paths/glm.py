@@ -5,8 +5,6 @@ penalty. So values are really fitted, from the weakest penalty up, until one suc
 the optimum. The stronger penalties then take the optimum.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from typing import Any
 

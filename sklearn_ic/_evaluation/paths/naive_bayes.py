@@ -4,8 +4,6 @@ All rows but the last are counted once. For each value, a copy takes the last ro
 ``partial_fit``, which smooths the counts anew.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any

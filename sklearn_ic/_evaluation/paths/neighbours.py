@@ -1,7 +1,5 @@
 """Neighbours: one query for the largest k or radius serves every smaller one."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Iterator
 from functools import lru_cache
 from typing import Any

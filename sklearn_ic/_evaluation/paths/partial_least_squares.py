@@ -1,7 +1,5 @@
 """Partial least squares: the first m components of a large fit are the fit of m."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """What a path is given, what it yields, and how it is found."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy

@@ -1,7 +1,5 @@
 """Trees: one unpruned tree contains the tree of every ``ccp_alpha``."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Ridge and kernel ridge: one decomposition, or one Krylov space, for every alpha."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial

@@ -3,8 +3,6 @@
 A matrix product gives it far sooner than libsvm, which takes the rows pair by pair.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Lassos of any shape: the estimator's own ``warm_start``, from the largest alpha down."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterator
 from typing import Any

@@ -4,8 +4,6 @@ No reader imports statsmodels. None reads a result's cached `llf`, which is comp
 first use from a model that a later ``fit`` may have changed.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

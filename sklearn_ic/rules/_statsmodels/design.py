@@ -1,7 +1,5 @@
 """The rows and the design that a statsmodels model holds."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Models of labels, and models of counts that are not GLMs."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

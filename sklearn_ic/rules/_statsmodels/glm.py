@@ -1,7 +1,5 @@
 """Generalised linear models, under this package's families where it has them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial

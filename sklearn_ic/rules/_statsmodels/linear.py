@@ -1,7 +1,5 @@
 """Least squares and linear mixed models."""
 
-from __future__ import annotations
-
 from copy import copy
 from typing import Any
 

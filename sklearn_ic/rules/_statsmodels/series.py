@@ -1,7 +1,5 @@
 """ARIMA, autoregressions and exponential smoothing."""
 
-from __future__ import annotations
-
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
