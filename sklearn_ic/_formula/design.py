@@ -139,7 +139,6 @@ def trials_of(model: Any, X: Any) -> Array | None:
 
 def _as_factor(values: Any, *arguments: Any, **options: Any) -> Any:
     """formulaic's C, with whole numbers as integers again, so that a level is 2, not 2.0."""
-
     is_float = getattr(values, "dtype", None) == np.float64
     if is_float and np.all((values % 1 == 0) & (np.abs(values) < 2**53)):
         values = values.astype(np.int64)

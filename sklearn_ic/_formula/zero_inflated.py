@@ -57,7 +57,6 @@ class ZeroInflatedRegression(Likelihood):
 
     def _objective(self, A: Array, has_theta: bool) -> Any:
         """From the parameters to minus the mean log-likelihood, and its gradient."""
-
         model = (
             count_model.ZeroInflatedNegativeBinomialP
             if has_theta
@@ -121,7 +120,6 @@ class ZeroInflatedRegression(Likelihood):
 
     def covariance(self, A: Array, optimum: Optimum) -> Array:
         """From the observed information. The last row is that of ``ln(1 - zero share)``."""
-
         r, has_theta = A.shape[1], bool(np.isfinite(optimum.theta))
         if not optimum.zero_share:
             return np.pad(self._counts(has_theta).covariance(A, optimum), (0, 1))

@@ -55,7 +55,6 @@ def steps_between(first: Calendar, second: Calendar) -> int:
 
 def dates_from(calendar: Calendar, count: int, until: Any = None) -> Any:
     """`count` dates from the calendar's last one, or fewer if they pass `until`."""
-
     first, step = calendar["last"], calendar["step"]
     if "day" in calendar:
         months = pd.period_range(first, periods=count, freq=f"{step}M").asfreq("M", "S")
@@ -76,7 +75,6 @@ def dates_from(calendar: Calendar, count: int, until: Any = None) -> Any:
 
 def future_index(calendar: Calendar, steps: int) -> Any:
     """The labels of the next steps."""
-
     last, step, count = calendar["last"], calendar["step"], steps + 1
     if isinstance(last, int):
         index = pd.RangeIndex(last, last + count * step, step)

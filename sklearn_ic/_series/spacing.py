@@ -93,7 +93,6 @@ def _date_spacing(index: Any) -> Calendar:
 
 def _date_rules(index: Any) -> Iterator[Calendar]:
     """Calendars that start at the first date, the likeliest first."""
-
     shortest = (index[1:] - index[:-1]).min()
     step = pd.tseries.frequencies.to_offset(shortest)
     if isinstance(step, offsets.Day):  # a day follows the wall clock, and hours do not
